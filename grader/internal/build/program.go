@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,8 +37,17 @@ func (b *Builder) Program(ctx context.Context, source Source, dir string) (strin
 		return "", err
 	}
 	config, archive, binary := filepath.Join(dir, "importcfg"), filepath.Join(dir, "main.a"), filepath.Join(dir, "program")
-	if err := os.WriteFile(config, packages.importConfig(), 0o644); err != nil {
+	libraries, err := home.Dir(archivesFolder)
+	if err == nil {
+		err = errors.Join(os.WriteFile(config, packages.importConfig(), 0o644), os.WriteFile(archive, nil, 0o644), os.WriteFile(binary, nil, 0o755))
+	}
+	if err != nil {
 		return "", err
+	}
+	box := b.sandbox.NewBox()
+	defer box.Close()
+	shown := sandbox.Command{
+		Dir: dir, Readable: []string{config, filepath.Join(dir, source.Dir), libraries}, Writable: []string{archive, binary},
 	}
 
 	compile := []string{"-o", archive, "-importcfg", config, "-p", "main", "-trimpath", dir, "-complete", "-dwarf=false", "-pack"}
@@ -45,31 +55,23 @@ func (b *Builder) Program(ctx context.Context, source Source, dir string) (strin
 	if runtime.GOOS == "darwin" { // as the go command builds there
 		compile, link = append(compile, "-shared"), append(link, "-buildmode=pie")
 	}
-	if err := b.runTool(ctx, "compile", append(compile, files...), dir, archive, config, filepath.Join(dir, source.Dir)); err != nil {
+	if err := b.runTool(ctx, box, shown, "compile", append(compile, files...)); err != nil {
 		return "", err
 	}
-	return binary, b.runTool(ctx, "link", append(link, archive), dir, binary, config, archive)
+	return binary, b.runTool(ctx, box, shown, "link", append(link, archive))
 }
 
-func (b *Builder) runTool(ctx context.Context, tool string, args []string, dir, output string, inputs ...string) error {
-	if err := os.WriteFile(output, nil, 0o755); err != nil {
-		return err
-	}
-	libraries, err := home.Dir(archivesFolder)
-	if err != nil {
-		return err
-	}
-	// The tools live for a moment: one thread is quickest, and garbage can wait until it piles up.
-	env := []string{"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=192MiB"}
-	for _, name := range targetSettings {
-		env = append(env, name+"="+b.goEnv[name])
-	}
+// runTool completes the command, which names only the files that the tool may use, and runs it.
+func (b *Builder) runTool(ctx context.Context, box *sandbox.Box, c sandbox.Command, tool string, args []string) error {
 	var said head
-	process, err := b.sandbox.Start(sandbox.Command{
-		Path: filepath.Join(b.goEnv["GOTOOLDIR"], tool), Args: args, Env: env, Dir: dir,
-		Readable: append(inputs, libraries), Writable: []string{output},
-		Compiler: true, Stdout: &said, Stderr: &said,
-	})
+	c.Path, c.Args, c.Compiler = filepath.Join(b.goEnv["GOTOOLDIR"], tool), args, true
+	c.Stdout, c.Stderr = &said, &said
+	// The tools live for a moment: one thread is quickest, and garbage can wait until it piles up.
+	c.Env = []string{"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=192MiB"}
+	for _, name := range targetSettings {
+		c.Env = append(c.Env, name+"="+b.goEnv[name])
+	}
+	process, err := box.Start(c)
 	if err != nil {
 		return fmt.Errorf("starting Go's %s tool: %w", tool, err)
 	}

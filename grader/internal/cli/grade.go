@@ -95,6 +95,7 @@ func gradeClass(cmd *cobra.Command, wb *course.Workbook, c *class.Class, fresh b
 	if err != nil {
 		return false, err
 	}
+	sandbox.FavourThroughput()
 	scorer := scoring.New(wb, scoring.Options{Fresh: fresh, Sandbox: policy, Progress: progress.Say})
 	summary, err := c.Grade(cmd.Context(), scorer, progress.Status)
 	if err != nil {

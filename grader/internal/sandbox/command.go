@@ -20,7 +20,8 @@ type Command struct {
 	Dir string
 	// Readable are files and folders; Writable are files that already exist.
 	Readable, Writable []string
-	// Compiler asks for the larger limits that compiling and linking need.
+	// Compiler asks for the larger limits that compiling and linking need, and
+	// shows the process the whole folder of Path.
 	Compiler bool
 	// Stdout and Stderr are treated as by exec.Cmd.
 	Stdout, Stderr io.Writer
@@ -38,7 +39,7 @@ type Process struct {
 
 	program program
 	output  output
-	tidy    func() // may be nil
+	tidy    []func()
 	waited  sync.Once
 	exit    Exit
 }
@@ -68,8 +69,8 @@ func (p *Process) Wait() Exit {
 	p.waited.Do(func() {
 		status := p.program.wait()
 		p.output.finish()
-		if p.tidy != nil {
-			p.tidy()
+		for _, tidy := range p.tidy {
+			tidy()
 		}
 		p.exit = Exit{Code: status.ExitStatus()}
 		if status.Signaled() {

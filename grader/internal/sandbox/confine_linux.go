@@ -8,7 +8,8 @@ import (
 	"ackbook/grader/internal/sandbox/launch"
 )
 
-func (p Policy) start(process *Process, c Command, stdout, stderr *os.File) error {
+func (b *Box) start(process *Process, c Command, stdout, stderr *os.File) error {
+	p := b.policy
 	if p == (Policy{}) {
 		return startUnconfined(process, c, stdout, stderr)
 	}
@@ -22,7 +23,7 @@ func (p Policy) start(process *Process, c Command, stdout, stderr *os.File) erro
 			return err
 		}
 		if c.Compiler {
-			process.tidy = func() { takeBack(c.Writable) }
+			process.tidy = append(process.tidy, func() { takeBack(c.Writable) })
 		}
 	}
 	plan := launch.Plan{Path: c.Path, Args: c.Args, Env: c.Env, Files: len(c.Files), Limits: limitsFor(c)}
@@ -30,5 +31,5 @@ func (p Policy) start(process *Process, c Command, stdout, stderr *os.File) erro
 	if p.Bwrap == "" {
 		return p.startAsUser(process, c, plan, stdout, stderr)
 	}
-	return p.startInBubblewrap(process, c, plan, stdout, stderr)
+	return b.startInBubblewrap(process, c, plan, launch.Init{UID: p.UID, GID: p.GID}, stdout, stderr)
 }

@@ -3,10 +3,7 @@
 // reach nothing but what it is given. docs/sandbox.md describes the guards.
 package sandbox
 
-import (
-	"fmt"
-	"path/filepath"
-)
+import "path/filepath"
 
 // Policy says how processes are confined. The zero Policy only caps what they
 // use, which suits a student's own machine; Require and AsUser return the
@@ -34,21 +31,12 @@ func (p Policy) String() string {
 	}
 }
 
-// Start starts the command. An error is a fault of the machine or the sandbox,
-// never of the program. The caller must call Wait.
+// Start is [Box.Start] in a Box that ends with the process.
 func (p Policy) Start(c Command) (*Process, error) {
-	process := &Process{}
-	stdout, stderr, err := process.output.connect(c.Stdout, c.Stderr)
+	box := p.NewBox()
+	process, err := box.Start(c)
 	if err == nil {
-		err = p.start(process, c, stdout, stderr)
+		process.tidy = append(process.tidy, box.Close)
 	}
-	process.output.handOver()
-	if err != nil {
-		process.output.finish()
-		if process.Listener != nil {
-			process.Listener.Close()
-		}
-		return nil, fmt.Errorf("cannot start %s: %w", filepath.Base(c.Path), err)
-	}
-	return process, nil
+	return process, err
 }

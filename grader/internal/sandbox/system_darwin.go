@@ -17,8 +17,14 @@ func Require(context.Context, string) (Policy, error) { return Policy{}, errNotL
 // AsUser fails: only Linux has the sandbox.
 func AsUser(context.Context, string, string) (Policy, error) { return Policy{}, errNotLinux }
 
-func (p Policy) start(process *Process, c Command, stdout, stderr *os.File) error {
-	if p != (Policy{}) {
+// room is what only Linux has.
+type room struct{}
+
+func (*room) asNew() bool  { return true }
+func (*room) close() error { return nil }
+
+func (b *Box) start(process *Process, c Command, stdout, stderr *os.File) error {
+	if b.policy != (Policy{}) {
 		return errNotLinux
 	}
 	return startUnconfined(process, c, stdout, stderr)
@@ -29,6 +35,9 @@ func (p Policy) start(process *Process, c Command, stdout, stderr *os.File) erro
 func Tethered(syscall.Signal) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
+
+// FavourThroughput does nothing: only Linux takes the hint.
+func FavourThroughput() {}
 
 // restrain does nothing: macOS cannot set the limits of another process.
 func restrain(int, Command) {}

@@ -3,51 +3,99 @@
 package launch
 
 import (
-	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Process 1 has a socket to the sandbox as its standard input, and sends two
-// messages on it. The first says that the program runs, and carries a pidfd for
-// it and then its listening socket, if any. The second is its wait status.
+// Process 1 has a link to the sandbox as its standard input, and takes a Plan
+// from it for each program to start. That message carries a new link, then the
+// program's standard output, standard error and files. On the new link process 1
+// sends Started and, unless that is an error, Ended.
 
-// SendStarted sends the first message.
-func SendStarted(link int, descriptors ...int) error {
-	return unix.Sendmsg(link, []byte{0}, unix.UnixRights(descriptors...), nil, 0)
+// Started carries a pidfd for the program and then its listening socket, if any.
+type Started struct{ Error string }
+
+// Ended says how a program ended.
+type Ended struct {
+	Status syscall.WaitStatus
+	// Littered is true if the scratch folders are no longer as they were made.
+	Littered bool
 }
 
-// ReceiveStarted returns what the first message carries.
-func ReceiveStarted(link *net.UnixConn) ([]*os.File, error) {
-	control := make([]byte, unix.CmsgSpace(2*4))
-	_, size, _, _, err := link.ReadMsgUnix(make([]byte, 1), control)
+const (
+	maxMessage = 32 << 10
+	maxFiles   = 16
+)
+
+// Link is a socket whose messages carry a value and open files.
+type Link struct{ conn *net.UnixConn }
+
+// NewLink returns a link, and its other end for Adopt.
+func NewLink() (Link, *os.File, error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return Link{}, nil, os.NewSyscallError("socketpair", err)
+	}
+	theirs := os.NewFile(uintptr(fds[1]), "link")
+	ours, err := Adopt(os.NewFile(uintptr(fds[0]), "link"))
+	if err != nil {
+		return Link{}, nil, errors.Join(err, theirs.Close())
+	}
+	return ours, theirs, nil
+}
+
+// Adopt makes a Link of one end of it, and closes the file.
+func Adopt(end *os.File) (Link, error) {
+	defer end.Close()
+	conn, err := net.FileConn(end)
+	if err != nil {
+		return Link{}, err
+	}
+	return Link{conn.(*net.UnixConn)}, nil
+}
+
+// Close ends the link.
+func (l Link) Close() { l.conn.Close() }
+
+// Send sends a message with copies of the files.
+func (l Link) Send(message any, files ...*os.File) error {
+	data, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	descriptors := make([]int, len(files))
+	for i, file := range files {
+		descriptors[i] = int(file.Fd())
+	}
+	_, _, err = l.conn.WriteMsgUnix(data, unix.UnixRights(descriptors...), nil)
+	runtime.KeepAlive(files)
+	return err
+}
+
+// Receive waits for a message, and returns the files that it carries.
+func (l Link) Receive(message any) (files []*os.File, err error) {
+	data, control := make([]byte, maxMessage), make([]byte, unix.CmsgSpace(4*maxFiles))
+	size, controlSize, _, _, err := l.conn.ReadMsgUnix(data, control)
 	if err != nil {
 		return nil, err
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:size])
-	if len(messages) != 1 {
-		return nil, errors.Join(io.ErrUnexpectedEOF, err)
+	if size == 0 {
+		return nil, io.EOF
 	}
-	descriptors, err := unix.ParseUnixRights(&messages[0])
-	var files []*os.File
-	for _, fd := range descriptors {
-		files = append(files, os.NewFile(uintptr(fd), "sandbox"))
+	rights, err := unix.ParseSocketControlMessage(control[:controlSize])
+	if len(rights) > 0 {
+		var descriptors []int
+		descriptors, err = unix.ParseUnixRights(&rights[0])
+		for _, fd := range descriptors {
+			files = append(files, os.NewFile(uintptr(fd), "received"))
+		}
 	}
-	return files, err
-}
-
-// SendStatus sends the second message.
-func SendStatus(link io.Writer, status syscall.WaitStatus) error {
-	return binary.Write(link, binary.NativeEndian, status)
-}
-
-// ReceiveStatus returns what the second message says.
-func ReceiveStatus(link io.Reader) (status syscall.WaitStatus, err error) {
-	err = binary.Read(link, binary.NativeEndian, &status)
-	return status, err
+	return files, errors.Join(err, json.Unmarshal(data[:size], message))
 }

@@ -3,10 +3,10 @@
 // Package launch is what the sandbox and its launcher have agreed on.
 //
 // The launcher is a small program with two roles. As the last step it confines
-// itself and becomes the student's program. Under bubblewrap it first serves as
-// process 1, which starts that last step and reports how the program ended: a
-// program that was process 1 itself would not die of SIGTERM, and bubblewrap's
-// own report cannot tell a signal from an exit code.
+// itself and becomes the student's program. Under bubblewrap it also serves as
+// process 1, which starts that last step as often as it is asked, and reports how
+// each program ended: a program that was process 1 itself would not die of
+// SIGTERM, and bubblewrap's own report cannot tell a signal from an exit code.
 package launch
 
 import (
@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// planEnv carries the Plan, since other users can read a command line.
-const planEnv = "ACKBOOK_PLAN"
+// ordersEnv carries a Plan or an Init, since other users can read a command line.
+const ordersEnv = "ACKBOOK_ORDERS"
 
 // The launcher's arguments. With none, it takes the last step.
 const (
@@ -28,10 +28,6 @@ const (
 	ProbeArg = "probe"
 )
 
-// EndpointPort is where a program finds its endpoint in a network of its own.
-// It is not RabbitMQ's port, which an unconfined program could not rely on.
-const EndpointPort = 20672
-
 // Plan tells the launcher what to run, and how.
 type Plan struct {
 	Path      string
@@ -39,30 +35,30 @@ type Plan struct {
 	// Files counts the descriptors, from 3 up, that the program inherits.
 	Files  int
 	Limits Limits
+	// Port, unless zero, asks process 1 for a socket that listens there.
+	Port int
+}
 
-	// The rest concerns process 1.
-
+// Init tells the launcher how to be process 1.
+type Init struct {
 	// UID and GID, unless zero, are who it must become.
 	UID, GID uint32
-	// Endpoint asks for a socket that listens on EndpointPort.
-	Endpoint bool
-	// Scratch are the folders that the program can fill.
+	// Scratch are the folders that programs can fill.
 	Scratch []string
 }
 
-// Environ returns the environment in which the launcher follows the plan.
-func (p Plan) Environ() []string {
-	encoded, _ := json.Marshal(p) // no field can fail to encode
-	return []string{planEnv + "=" + string(encoded), "GOMAXPROCS=1"}
+// Environ returns the environment in which the launcher follows these orders.
+func Environ[T Plan | Init](orders T) []string {
+	encoded, _ := json.Marshal(orders) // no field can fail to encode
+	return []string{ordersEnv + "=" + string(encoded), "GOMAXPROCS=1"}
 }
 
-// FromEnviron returns the launcher's own plan.
-func FromEnviron() (Plan, error) {
-	var plan Plan
-	if err := json.Unmarshal([]byte(os.Getenv(planEnv)), &plan); err != nil {
-		return plan, fmt.Errorf("%s: %w", planEnv, err)
+// FromEnviron returns the launcher's own orders.
+func FromEnviron[T Plan | Init]() (orders T, err error) {
+	if err := json.Unmarshal([]byte(os.Getenv(ordersEnv)), &orders); err != nil {
+		return orders, fmt.Errorf("%s: %w", ordersEnv, err)
 	}
-	return plan, nil
+	return orders, nil
 }
 
 // Limits maps resources, such as unix.RLIMIT_DATA, to their caps.

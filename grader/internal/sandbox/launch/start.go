@@ -24,7 +24,7 @@ func Start(cmd *exec.Cmd, plan Plan, files []*os.File, stdout, stderr *os.File) 
 		return err
 	}
 	defer reader.Close()
-	cmd.Env, cmd.Stdout, cmd.Stderr = plan.Environ(), stdout, writer
+	cmd.Env, cmd.Stdout, cmd.Stderr = Environ(plan), stdout, writer
 	cmd.ExtraFiles = append(slices.Clip(files), stderr)
 	err = cmd.Start()
 	writer.Close()

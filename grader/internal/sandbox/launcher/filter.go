@@ -57,10 +57,6 @@ const (
 )
 
 func filter() instructions {
-	var calls instructions
-	for _, number := range allowed {
-		calls = append(calls, ifEqual(number, allow)...)
-	}
 	return slices.Concat(load(archField), ifEqual(auditArch,
 		load(numberField),
 		// Threads but no processes, so that the caps on one process cap it all.
@@ -73,7 +69,7 @@ func filter() instructions {
 		ifEqual(unix.SYS_SOCKET, load(arg2), ifAny(^uint32(unix.IPPROTO_TCP), refuse),
 			load(arg0), ifEqual(unix.AF_INET, allow), ifEqual(unix.AF_INET6, allow), refuse),
 		ifEqual(unix.SYS_PRLIMIT64, load(arg0), ifEqual(0, allow), refuse),
-		calls,
+		allowAmong(allowed),
 	), refuse)
 }
 
@@ -84,6 +80,15 @@ func load(field uint32) instructions {
 // ifEqual runs the body if the loaded field is value.
 func ifEqual(value uint32, body ...instructions) instructions {
 	return branch(unix.BPF_JEQ, value, slices.Concat(body...))
+}
+
+// allowAmong takes one instruction for each number, since every process that
+// starts pays for the kernel to compile them. There may be 255 at most.
+func allowAmong(numbers []uint32) (code instructions) {
+	for i, number := range numbers {
+		code = append(code, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: number, Jt: uint8(len(numbers) - i)})
+	}
+	return slices.Concat(code, refuse, allow)
 }
 
 // ifAny runs the body if the loaded field has any of the bits.

@@ -29,17 +29,14 @@ func main() {
 var complaints = os.Stderr
 
 func run(role string) error {
-	if role == launch.ProbeArg {
+	switch role {
+	case launch.ProbeArg:
 		return probe()
+	case launch.InitArg:
+		return supervise()
+	default:
+		return become()
 	}
-	plan, err := launch.FromEnviron()
-	if err != nil {
-		return err
-	}
-	if role == launch.InitArg {
-		return supervise(plan)
-	}
-	return become(plan)
 }
 
 // probe fails unless the filter binds it.
@@ -51,7 +48,11 @@ func probe() error {
 }
 
 // become returns only if it fails.
-func become(plan launch.Plan) error {
+func become() error {
+	plan, err := launch.FromEnviron[launch.Plan]()
+	if err != nil {
+		return err
+	}
 	runtime.LockOSThread() // the filter binds one thread, and exec keeps only that one
 	if err := arrangeDescriptors(3 + plan.Files); err != nil {
 		return err
@@ -65,7 +66,7 @@ func become(plan launch.Plan) error {
 	if _, err := complaints.WriteString(launch.Ready); err != nil {
 		return err
 	}
-	err := syscall.Exec(plan.Path, append([]string{plan.Path}, plan.Args...), plan.Env)
+	err = syscall.Exec(plan.Path, append([]string{plan.Path}, plan.Args...), plan.Env)
 	return fmt.Errorf("exec %s: %w", plan.Path, err)
 }
 

@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+)
+
+// Box starts the processes of one program in one sandbox, since making that
+// costs several times as much as starting a process. They share its scratch
+// folders and its network. A Box is for one goroutine at a time.
+type Box struct {
+	policy Policy
+	// room is nil until a process needs one.
+	room *room
+}
+
+// NewBox returns an empty Box, which the caller must close.
+func (p Policy) NewBox() *Box { return &Box{policy: p} }
+
+// Start starts the command. An error is a fault of the machine or the sandbox,
+// never of the program. The caller must call Wait. Commands whose processes
+// overlap must name the same files.
+func (b *Box) Start(c Command) (*Process, error) {
+	process := &Process{}
+	stdout, stderr, err := process.output.connect(c.Stdout, c.Stderr)
+	if err == nil {
+		err = b.start(process, c, stdout, stderr)
+	}
+	process.output.handOver()
+	if err != nil {
+		process.output.finish()
+		if process.Listener != nil {
+			process.Listener.Close()
+		}
+		return nil, fmt.Errorf("cannot start %s: %w", filepath.Base(c.Path), err)
+	}
+	return process, nil
+}
+
+// Reset sees to it that later processes find nothing of the earlier ones, all of which have ended.
+func (b *Box) Reset() {
+	if b.room != nil && !b.room.asNew() {
+		b.Close()
+	}
+}
+
+// Close ends the sandbox. The Box makes another if it is used again.
+func (b *Box) Close() {
+	if b.room != nil {
+		_ = b.room.close() // it matters only as the reason why a start failed
+		b.room = nil
+	}
+}
