@@ -18,6 +18,7 @@ management.tcp.ip = %[1]s
 management.tcp.port = %[3]d
 default_user = %[4]s
 default_pass = %[5]s
+cluster_name = ackbook
 
 vm_memory_high_watermark.absolute = 1GB
 disk_free_limit.absolute = 5MB

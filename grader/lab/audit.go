@@ -57,6 +57,20 @@ func (r *Run) RequireDrained() {
 	r.fail("The program left messages in the queue.", "A consumer must go on taking deliveries until it is stopped.")
 }
 
+// RequireDropsNonOrder publishes tasks, as if an earlier lesson had left them, and
+// fails the run unless a worker for orders gets rid of each.
+func (r *Run) RequireDropsNonOrder(queue string) {
+	for _, task := range r.Tasks(2) {
+		r.Excuse(task)
+		r.Publish(queue, task)
+		r.Await(func() bool { return r.Drained() || len(r.history().OfKind(Deliver).Of(task)) > 1 })
+		if !r.Drained() {
+			r.fail(task.Name+" is no order, and was not dropped.",
+				"Keep the stub's lines that reject it without requeue, or one stray message stops the worker for good.")
+		}
+	}
+}
+
 // RequireManualAck fails the run if a consumer has auto-ack on.
 func (r *Run) RequireManualAck() {
 	if auto := r.autoAcked(); auto.Any() {

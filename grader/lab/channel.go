@@ -71,6 +71,8 @@ func (c *channel) fromProgram(e *Event) (apply func()) {
 
 	c.asked = !m.NoWait
 	switch m.Kind {
+	case tap.ChannelOpen:
+		e.Kind = OpenChannel
 	case tap.QueueDeclare, tap.ExchangeDeclare:
 		e.Kind = Declare
 	case tap.QueueBind:
@@ -78,7 +80,7 @@ func (c *channel) fromProgram(e *Event) (apply func()) {
 	case tap.Cancel:
 		e.Kind = Cancel
 	case tap.ConfirmSelect:
-		c.confirming = true
+		e.Kind, c.confirming = ConfirmMode, true
 	case tap.TxSelect:
 		c.transactional = true
 	case tap.TxCommit:

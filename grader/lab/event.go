@@ -28,6 +28,8 @@ const (
 	Reject // or nack
 
 	Dial // which fails if the lab has made the broker unreachable
+	OpenChannel
+	ConfirmMode // the program turns confirms on
 	Declare
 	Bind
 	Qos
@@ -48,6 +50,9 @@ const (
 	Terminate
 	Aside // something that the lab did or found, in its Text
 )
+
+// setsUp is true of the requests that ready a connection for messages.
+func (k Kind) setsUp() bool { return k >= OpenChannel && k <= Consume }
 
 // Event is one thing that happened in a run.
 type Event struct {
@@ -84,7 +89,7 @@ func (e Event) isEffect() bool {
 // isProgress is false of what an idle program may do for ever, such as logging and polling its outbox.
 func (e Event) isProgress() bool {
 	switch e.Kind {
-	case Print, Begin, Rollback, Dial, Declare, Bind, Qos, CloseChannel:
+	case Print, Begin, Rollback, Dial, OpenChannel, ConfirmMode, Declare, Bind, Qos, CloseChannel:
 		return false
 	case Statement, Commit:
 		return e.Subject != ""
@@ -144,6 +149,14 @@ func (es Events) Since(earlier Event) Events {
 
 // Any reports whether there are any.
 func (es Events) Any() bool { return len(es) > 0 }
+
+// LongestGap returns the longest time from one event to the next.
+func (es Events) LongestGap() (longest time.Duration) {
+	for i := 1; i < len(es); i++ {
+		longest = max(longest, es[i].At.Sub(es[i-1].At))
+	}
+	return longest
+}
 
 // Last returns the latest event, or the zero Event.
 func (es Events) Last() Event {

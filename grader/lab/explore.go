@@ -57,6 +57,9 @@ func (r *Run) points(fault action) (points []Point) {
 		}
 	}
 	position := func(p Point) int {
+		if p.kind.setsUp() {
+			return len(r.messages) // last, since a failure that concerns a message teaches more
+		}
 		return slices.IndexFunc(r.messages, func(m Message) bool { return m.Name == p.subject })
 	}
 	slices.SortStableFunc(points, func(a, b Point) int {
@@ -68,6 +71,9 @@ func (r *Run) points(fault action) (points []Point) {
 // repeats says how many passings of e's point to try. Between two workers it is
 // down to a race whether both relay one event, and a later run need not do the same.
 func (r *Run) repeats(e Event) int {
+	if e.Kind.setsUp() {
+		return 1
+	}
 	relays := e.Kind == Publish || e.Kind == Confirm || (e.Kind == Statement && e.Subject != "")
 	if relays && len(r.workers) > 1 && !r.lesson.producer {
 		return 1
@@ -88,6 +94,6 @@ func (e Event) faultSides(fault action) (before, after bool) {
 		// In a transaction, after one statement is before the next.
 		return fault == kill, fault == kill && e.writes && !e.inTransaction
 	default:
-		return false, false
+		return fault == cut && e.Kind.setsUp(), false
 	}
 }

@@ -26,9 +26,6 @@ import (
 // seedEnv replays a failure under plain `go test`.
 const seedEnv = "ACKBOOK_SEED"
 
-// maxRuns is how many of a lesson's runs overlap. They mostly wait.
-const maxRuns = 16
-
 // Trait says how a lesson differs from the usual one, whose program is a
 // consumer that runs until it is stopped.
 type Trait int
@@ -47,9 +44,9 @@ type Lesson struct {
 	producer bool
 	broker   *broker.Broker
 	// ctx ends on Ctrl-C. Every run then kills its programs, and the test ends as usual.
-	ctx     context.Context
-	tempDir string
-	slots   chan struct{}
+	ctx      context.Context
+	tempDir  string
+	stations stations
 	// tellGrader is nil under plain `go test`.
 	tellGrader func(trial.Update)
 }
@@ -62,7 +59,7 @@ func Open(t *testing.T, traits ...Trait) *Lesson {
 	t.Cleanup(stop)
 	l := &Lesson{
 		t: t, ctx: ctx, tempDir: t.TempDir(),
-		producer: slices.Contains(traits, Producer), slots: make(chan struct{}, maxRuns),
+		producer: slices.Contains(traits, Producer),
 	}
 	progress := func(news string) { t.Log(news) }
 
@@ -73,6 +70,8 @@ func Open(t *testing.T, traits ...Trait) *Lesson {
 	} else {
 		l.setup = l.ownSetup(progress)
 	}
+
+	l.stations = newStations(l.setup.Peers)
 
 	role := broker.Shared
 	if slices.Contains(traits, RestartsBroker) {
@@ -145,8 +144,8 @@ func (l *Lesson) CheckKills(name string, scenario func(*Run)) {
 	l.subtest(name, func() verdict.Check { return l.explore(name, scenario, kill) })
 }
 
-// CheckCuts is like CheckKills, but cuts the connection, before and after each
-// delivery, publish, confirm and ack. A consumer that exits is started again.
+// CheckCuts is like CheckKills, but cuts the connection: at each step of setting
+// it up, and before and after each delivery, publish, confirm and ack.
 func (l *Lesson) CheckCuts(name string, scenario func(*Run)) {
 	l.t.Helper()
 	l.subtest(name, func() verdict.Check { return l.explore(name, scenario, cut) })

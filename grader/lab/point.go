@@ -59,6 +59,8 @@ func (p Point) String() string {
 	what, joint := map[Kind]string{
 		Deliver: "the delivery", Work: "the work", Charge: "the charge", Begin: "BEGIN", Statement: p.statement,
 		Commit: "the commit", Publish: "the publish", Confirm: "the confirm", Ack: "the ack", Reject: "the reject",
+		OpenChannel: "the channel opens", ConfirmMode: "confirms are on", Declare: "the declaration", Bind: "the binding",
+		Qos: "the prefetch is set", Consume: "the consumer starts",
 	}[p.kind], " of "
 	switch p.kind {
 	case Work:

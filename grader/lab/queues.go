@@ -25,8 +25,7 @@ func (r *Run) DeclareSmallQueue(queue string, room int) {
 }
 
 func (r *Run) declare(queue string, args amqp.Table) {
-	r.vhost.track(tap.Method{Kind: tap.QueueDeclare, Queue: queue})
-	_, err := r.vhost.ch.QueueDeclare(queue, true, false, false, false, args)
+	err := r.vhost.declare(queue, args)
 	if r.must(r.vhost.tolerate(err)); err != nil {
 		r.Events(Declare) // for the timeline to show
 		r.fail("The lab could not declare "+plain.Line(queue, nameWidth)+".", "The program has declared it in another way than the lesson says.")
@@ -36,9 +35,12 @@ func (r *Run) declare(queue string, args amqp.Table) {
 // DeleteQueue deletes a queue, which makes the broker cancel its consumers.
 func (r *Run) DeleteQueue(queue string) {
 	r.Observe(queue + " is deleted")
+	r.vhost.track(tap.Method{Kind: tap.QueueDelete})
 	_, err := r.vhost.ch.QueueDelete(queue, false, false, false)
 	r.must(r.vhost.tolerate(err))
-	r.setPending(queue, 0)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.pending, queue)
 }
 
 // Publish puts the messages in a queue, in order. It declares the queue unless
@@ -73,6 +75,7 @@ func (r *Run) Publish(queue string, messages ...Message) {
 
 // Take removes and returns all that a queue holds ready, which is nothing if it does not exist.
 func (r *Run) Take(queue string) (messages []Message) {
+	r.must(r.vhost.dropSpares())
 	for len(messages) < maxEvents {
 		d, ok, err := r.vhost.ch.Get(queue, true)
 		r.must(r.vhost.tolerate(err))
@@ -97,6 +100,7 @@ func (r *Run) QueueExists(queue string) bool {
 }
 
 func (r *Run) inspect(queue string) (ready int, exists bool) {
+	r.must(r.vhost.dropSpares())
 	q, err := r.vhost.ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 	r.must(r.vhost.tolerate(err))
 	return q.Messages, err == nil

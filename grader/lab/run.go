@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -20,8 +19,7 @@ type Run struct {
 	lesson *Lesson
 	ctx    context.Context
 	random *rand.Rand
-	vhost  *vhost
-	dir    string
+	*station
 	// fault is the kill or cut that this run explores, if any.
 	fault *Hold
 
@@ -69,38 +67,27 @@ type finding struct{ what, why string }
 
 // play runs the scenario to its end, and leaves nothing of it but the record.
 func (l *Lesson) play(check string, scenario func(*Run), fault *Hold) *Run {
-	l.slots <- struct{}{}
-	defer func() { <-l.slots }()
+	station := l.stations.take()
+	defer l.stations.pass(station)
 
 	r := &Run{
-		lesson: l, ctx: l.ctx, random: l.random(check), fault: fault, patience: Patience,
+		lesson: l, station: station, ctx: l.ctx, random: l.random(check), fault: fault, patience: Patience,
 		shownKinds: map[Kind]bool{}, wake: make(chan struct{}, 1),
 		pending: map[string]int{}, refusals: map[string][]error{}, chargeKeys: map[string]bool{},
 	}
 	if fault != nil {
 		r.arm(fault)
-		if fault.action == cut && !l.producer {
-			r.Revive()
-		}
 	}
 	// A failure ends the goroutine, as it does a test's.
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		defer r.finish()
-		r.prepare()
+		r.must(station.prepare(l))
 		scenario(r)
 	}()
 	<-done
 	return r
-}
-
-func (r *Run) prepare() {
-	var err error
-	r.dir, err = os.MkdirTemp(r.lesson.tempDir, "")
-	r.must(err)
-	r.vhost, err = leaseVhost(r.ctx, r.lesson.broker)
-	r.must(err)
 }
 
 func (r *Run) finish() {
@@ -114,11 +101,8 @@ func (r *Run) finish() {
 	for _, cleanup := range r.cleanups {
 		cleanup()
 	}
-	if r.vhost != nil {
-		// A verdict stands only if the broker was well to the end.
-		r.unjudged = cmp.Or(r.unjudged, r.ctx.Err(), r.brokerFault, r.vhost.release())
-	}
-	_ = os.RemoveAll(r.dir) // the test removes what is left
+	// A verdict stands only if the broker was well to the end.
+	r.unjudged = cmp.Or(r.unjudged, r.ctx.Err(), r.brokerFault, r.station.clear())
 }
 
 // must ends the run as ungraded if the lab's own work has failed.

@@ -30,6 +30,8 @@ func (r *Run) shows(e Event, focus []Message) bool {
 	switch e.Kind {
 	case Killed, Cut, Terminate, Restart, Aside, BrokerError, Cancelled:
 		return true
+	case OpenChannel, ConfirmMode:
+		return false // they matter only as places to cut
 	case Exit:
 		return !r.lesson.producer || !e.Worker.Succeeded() || r.shownKinds[Exit]
 	case Dial, Declare, Bind, Qos, Consume, Cancel, CloseChannel, Begin:

@@ -13,7 +13,7 @@ import (
 	"ackbook/grader/tap"
 )
 
-// vhost is the lab's own connection to the vhost of one run.
+// vhost is the lab's own connection to a vhost, which one run has at a time.
 type vhost struct {
 	lease *broker.Lease
 	conn  *amqp.Connection
@@ -24,6 +24,10 @@ type vhost struct {
 	queues, exchanges map[string]bool
 	// untidy is set when a program has left something that cannot be deleted by name.
 	untidy bool
+	// plain are the queues that the lab has declared as the lessons do. Making and
+	// deleting one is most of a short run's cost to the broker, so it is emptied
+	// instead and left as a spare, for the next run to declare or to drop.
+	plain, spares map[string]bool
 }
 
 func leaseVhost(ctx context.Context, b *broker.Broker) (*vhost, error) {
@@ -31,7 +35,7 @@ func leaseVhost(ctx context.Context, b *broker.Broker) (*vhost, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &vhost{lease: lease, queues: map[string]bool{}, exchanges: map[string]bool{}}
+	v := &vhost{lease: lease, queues: map[string]bool{}, exchanges: map[string]bool{}, plain: map[string]bool{}}
 	if err := v.dial(); err != nil {
 		lease.Release(true)
 		return nil, err
@@ -68,7 +72,7 @@ func (v *vhost) tolerate(err error) error {
 	return err
 }
 
-// track remembers what a method creates, for release to delete.
+// track remembers what a method creates, for empty to delete.
 func (v *vhost) track(m tap.Method) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -79,28 +83,77 @@ func (v *vhost) track(m tap.Method) {
 		v.untidy = v.untidy || !m.Exclusive // the broker's name for it may never pass the tap
 	case m.Kind == tap.QueueDeclare:
 		v.queues[m.Queue] = true
+	case m.Kind == tap.QueueBind, m.Kind == tap.QueueDelete:
+		clear(v.plain)
 	case m.Kind == tap.ExchangeDeclare && m.Exchange != "" && !strings.HasPrefix(m.Exchange, "amq."):
 		v.exchanges[m.Exchange] = true
 	}
 }
 
-// release empties the vhost for its next user, which is far quicker than making
-// a new one. It returns an error if the broker has not stayed well.
-func (v *vhost) release() error {
+// declare declares a durable queue for the lab.
+func (v *vhost) declare(queue string, args amqp.Table) error {
+	if args == nil {
+		delete(v.spares, queue)
+	}
+	if err := v.dropSpares(); err != nil {
+		return err
+	}
+	v.mu.Lock()
+	v.queues[queue] = true
+	v.mu.Unlock()
+	_, err := v.ch.QueueDeclare(queue, true, false, false, false, args)
+	v.mu.Lock()
+	v.plain[queue] = err == nil && args == nil
+	v.mu.Unlock()
+	return err
+}
+
+// dropSpares deletes what the last run left and this one has not declared.
+func (v *vhost) dropSpares() error {
+	for queue := range v.spares {
+		if _, err := v.ch.QueueDelete(queue, false, false, false); err != nil {
+			return err
+		}
+		delete(v.spares, queue)
+	}
+	return nil
+}
+
+// empty readies the vhost for its next run, which is far quicker than making a
+// new one, or else leaves it untidy. It returns an error if the broker has not stayed well.
+func (v *vhost) empty() error {
 	if v.conn == nil {
-		v.lease.Release(false)
+		v.untidy = true
 		return errors.New("the broker did not come back")
 	}
 	health := v.ping()
-	clean := health == nil && !v.untidy
+	err := errors.Join(health, v.dropSpares())
+	v.spares = map[string]bool{}
 	for queue := range v.queues {
-		_, err := v.ch.QueueDelete(queue, false, false, false)
-		clean = clean && err == nil
+		var failed error
+		if v.plain[queue] {
+			v.spares[queue] = true
+			_, failed = v.ch.QueuePurge(queue, false)
+		} else {
+			_, failed = v.ch.QueueDelete(queue, false, false, false)
+		}
+		err = errors.Join(err, failed)
 	}
 	for exchange := range v.exchanges {
-		clean = v.ch.ExchangeDelete(exchange, false, false) == nil && clean
+		err = errors.Join(err, v.ch.ExchangeDelete(exchange, false, false))
 	}
-	v.conn.Close()
-	v.lease.Release(clean)
+	clear(v.queues)
+	clear(v.exchanges)
+	clear(v.plain)
+	v.untidy = v.untidy || err != nil
 	return health
+}
+
+// release ends the lease of a vhost that has been emptied.
+func (v *vhost) release() {
+	clean := !v.untidy && v.dropSpares() == nil
+	if v.conn != nil {
+		v.conn.Close()
+	}
+	v.lease.Release(clean)
 }

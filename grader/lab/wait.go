@@ -5,8 +5,9 @@ import (
 	"time"
 )
 
-// The lab's clock advances one tick at a time, and only after a round trip to the
-// broker. So a crowded machine stretches these periods, and never shortens them.
+// The lab's clock advances one tick at a time and, for all but the start of a wait,
+// only after a round trip to the broker. So a crowded machine stretches these
+// periods, and never shortens them.
 const (
 	// QuietPeriod is how long the lab watches to show that something does not happen.
 	QuietPeriod = 100 * time.Millisecond
@@ -40,7 +41,8 @@ func (r *Run) await(patience time.Duration, condition func() bool) bool {
 		} else if met || hopeless {
 			return met
 		}
-		if !r.sleep(ticker) {
+		// Most waits are over long before patience is, and need not trouble the broker.
+		if !r.sleep(ticker, idle+tick > patience/10) {
 			continue
 		}
 		progress, step := r.pace()
@@ -64,7 +66,7 @@ func (r *Run) Watch(period time.Duration, condition func() bool) bool {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for r.supervise(); period > 0 && !condition(); r.supervise() {
-		if r.sleep(ticker) {
+		if r.sleep(ticker, true) {
 			period -= tick
 		}
 	}
@@ -86,7 +88,7 @@ func (r *Run) AwaitEnd() bool { return r.Await(func() bool { return !r.anyRunnin
 func (r *Run) Quiet() { r.Watch(QuietPeriod, never) }
 
 // sleep returns at the next event, or, reporting true, at the next tick.
-func (r *Run) sleep(ticker *time.Ticker) (ticked bool) {
+func (r *Run) sleep(ticker *time.Ticker, roundTrip bool) (ticked bool) {
 	r.mu.Lock()
 	excess, fault := r.excess, r.brokerFault
 	r.mu.Unlock()
@@ -99,7 +101,9 @@ func (r *Run) sleep(ticker *time.Ticker) (ticked bool) {
 	case <-r.ctx.Done():
 		r.must(r.ctx.Err())
 	case <-ticker.C:
-		r.must(r.vhost.ping())
+		if roundTrip {
+			r.must(r.vhost.ping())
+		}
 		return true
 	}
 	return false

@@ -53,11 +53,12 @@ func (r *Run) Start(name string, args ...string) *Worker {
 		dead: make(chan struct{}), gone: make(chan struct{}),
 	}
 	w.output.worker = w
+	r.must(r.vhost.dropSpares())
 	shop, theirEnd, err := socketPair()
 	r.must(err)
 	defer theirEnd.Close()
 
-	w.process, err = r.lesson.setup.Sandbox.Start(sandbox.Command{
+	w.process, err = r.box.Start(sandbox.Command{
 		Path: r.lesson.setup.Program, Args: args, Dir: r.dir, Writable: r.shared,
 		Env:    append([]string{link.Env + "=1"}, r.env...),
 		Stdout: &w.output, Stderr: &w.output, Files: []*os.File{theirEnd},
@@ -167,6 +168,18 @@ func (w *Worker) hangUp() []*session {
 		s.hangUp()
 	}
 	return sessions
+}
+
+// Connections counts those that the process has open.
+func (w *Worker) Connections() (open int) {
+	w.run.mu.Lock()
+	defer w.run.mu.Unlock()
+	for _, s := range w.sessions {
+		if !isClosed(s.over) {
+			open++
+		}
+	}
+	return open
 }
 
 // Exited reports whether the process has ended, and all that it wrote is dealt with.

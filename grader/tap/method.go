@@ -18,6 +18,7 @@ const (
 	ExchangeBind      Kind = 40<<16 | 30
 	QueueDeclare      Kind = 50<<16 | 10
 	QueueBind         Kind = 50<<16 | 20
+	QueueDelete       Kind = 50<<16 | 40
 	Qos               Kind = 60<<16 | 10
 	Consume           Kind = 60<<16 | 20
 	ConsumeOK         Kind = 60<<16 | 21
@@ -63,6 +64,8 @@ type Method struct {
 
 	MessageID  string
 	Persistent bool
+	// Expiration is the message's time to live in milliseconds, if it has one.
+	Expiration string
 	// Headers is the table as it is encoded.
 	Headers string
 	Body    []byte
@@ -148,7 +151,7 @@ func (m *Method) decodeProperties(f *fields) (bodySize uint64) {
 		func() { f.number(1) },     // priority
 		func() { f.shortString() }, // correlation ID
 		func() { f.shortString() }, // reply to
-		func() { f.shortString() }, // expiration
+		func() { m.Expiration = f.shortString() },
 		func() { m.MessageID = f.shortString() },
 	} {
 		if present&(0x8000>>i) != 0 {

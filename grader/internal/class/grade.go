@@ -1,6 +1,7 @@
 package class
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"runtime"
@@ -8,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"ackbook/grader/internal/course"
 	"ackbook/grader/internal/roster"
@@ -18,9 +20,9 @@ import (
 const (
 	// batchSize students take each item together, so that one restart of the
 	// broker serves them all. Only their verdicts are in memory at once.
-	batchSize = 64
-	// maxJobs keeps the scorer, which has its own limits, from ever being idle.
-	maxJobs = 64
+	batchSize = 32
+	// maxJobs lets a batch start an item while the last is in full swing.
+	maxJobs = 2 * batchSize
 	// maxReaders bounds the memory that unpacking takes.
 	maxReaders = 4
 )
@@ -86,16 +88,21 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 	items := c.workbook.Items
 	clock := c.newClock(scorer, handIns, status)
 	jobs, ctx := errgroup.WithContext(ctx)
-	jobs.SetLimit(maxJobs)
+	room := semaphore.NewWeighted(maxJobs)
 	for batch := range slices.Chunk(handIns, batchSize) {
 		results := make([][]storedItem, len(batch))
 		finished := make([]atomic.Int32, len(batch))
 		for n := range batch {
 			results[n] = make([]storedItem, len(items))
 		}
-		for i, item := range items {
+		// The later lessons take longest, so they go first.
+		for i, item := range slices.Backward(items) {
+			if err := room.Acquire(ctx, int64(len(batch))); err != nil {
+				return cmp.Or(jobs.Wait(), err)
+			}
 			for n, h := range batch {
 				jobs.Go(func() error {
+					defer room.Release(1)
 					if ctx.Err() == nil {
 						results[n][i].Item = h.score(ctx, scorer, item)
 					}

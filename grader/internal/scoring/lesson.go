@@ -57,11 +57,16 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 	}
 	defer os.RemoveAll(scratch)
 
+	cohort := s.cohorts[item.ID]
+	cohort.join()
+	defer cohort.leave()
 	program, tests, err := s.compile(ctx, builder, source, item, scratch)
+	allCompiled := cohort.doneCompiling()
 	if err != nil {
 		return failedToRun(item, err)
 	}
-	setup := trial.Setup{Program: program, Seed: cmp.Or(s.options.Seed, trial.NewSeed()), Sandbox: s.options.Sandbox}
+	<-allCompiled
+	setup := trial.Setup{Program: program, Seed: cmp.Or(s.options.Seed, trial.NewSeed()), Sandbox: s.options.Sandbox, Peers: cohort.peers()}
 	result := s.runTests(ctx, tests, setup, item)
 	if result.Status == verdict.Ungraded && ctx.Err() == nil {
 		// Most likely the broker died, and the tests will now replace it.

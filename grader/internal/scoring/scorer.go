@@ -17,7 +17,7 @@ import (
 )
 
 // maxTrials is well above the number of cores, because tests mostly wait.
-const maxTrials = 32
+const maxTrials = 64
 
 // Options are the choices of one run. The zero value suits a student.
 type Options struct {
@@ -41,6 +41,7 @@ type Scorer struct {
 	builder        func() (*build.Builder, error)
 	prune          func()
 	builds, trials *semaphore.Weighted
+	cohorts        map[string]*cohort
 }
 
 // New returns a Scorer. It does no work until it is used.
@@ -48,7 +49,12 @@ func New(workbook *course.Workbook, options Options) *Scorer {
 	if options.Progress == nil {
 		options.Progress = func(string) {}
 	}
+	cohorts := map[string]*cohort{}
+	for _, item := range workbook.Items {
+		cohorts[item.ID] = &cohort{}
+	}
 	return &Scorer{
+		cohorts:  cohorts,
 		workbook: workbook,
 		options:  options,
 		builder: sync.OnceValues(func() (*build.Builder, error) {

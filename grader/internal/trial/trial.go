@@ -21,6 +21,8 @@ type Setup struct {
 	Program string
 	Seed    uint32
 	Sandbox sandbox.Policy
+	// Peers counts the other programs that are taking the same lesson just now.
+	Peers int
 }
 
 // NewSeed picks a seed that is short enough to type, and never zero.
