@@ -42,6 +42,15 @@ func TestDurableQueue(t *testing.T) {
 		require.True(r, r.Printed("[x] Sent '"+task.Body+"'").Any(),
 			"The message was sent but not reported. Print [x] Sent '<message>', with the single quotes.")
 		require.True(r, producer.Succeeded(), "The program ended with an error. After sending, it should exit with status 0.")
+		require.True(r, r.Events(lab.CloseChannel, lab.Confirm).Since(r.Events(lab.Publish).Last()).Any(),
+			"The program ended without closing its connection. A broker may discard the last that it got on a connection that just drops, so keep conn.Close.")
+
+		r.SetReachable(false)
+		unsent := r.Task()
+		producer = r.Start("producer", unsent.Body)
+		r.Watch(5*lab.QuietPeriod, producer.Exited) // it may well keep trying
+		require.False(r, producer.Succeeded() || r.Printed("[x] Sent '"+unsent.Body).Any(),
+			"%s was not sent, and the program claimed success. With no broker, print no Sent, and exit with an error.", unsent)
 	})
 
 	lesson.Check("running twice sends two messages", func(r *lab.Run) {
@@ -60,6 +69,8 @@ func TestDurableQueue(t *testing.T) {
 		requirePublished(r)
 		r.Events(lab.Declare) // for the timeline to show
 		require.True(r, r.QueueExists(queue), "task_queue is not there even before the restart. Go back to step 1.")
+		require.Empty(r, r.Events(lab.Publish).Last().Wire.Expiration,
+			"%s will be lost if no worker comes in time. It has an Expiration, after which the broker drops even a persistent message.", task)
 
 		r.RestartBroker()
 

@@ -28,6 +28,11 @@ func TestIdempotentOrders(t *testing.T) {
 		r.RequireExactlyOnce(r.Effects, "charged", "A new order needs one call of shop.Do.")
 	})
 
+	lesson.Check("what is not an order is dropped", func(r *lab.Run) {
+		r.StartConsumer("worker", queue)
+		r.RequireDropsNonOrder(queue)
+	})
+
 	lesson.Check("each order ID has one effect", func(r *lab.Run) {
 		order := r.Order()
 		r.Publish(queue, order)

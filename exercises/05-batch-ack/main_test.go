@@ -56,7 +56,8 @@ func TestBatchAck(t *testing.T) {
 				"An ack with multiple=true covers every earlier tag, so all of those must be done first.", task)
 			holds[i].Release()
 		}
-		r.RequireSettledOnce()
+		require.True(r, r.AwaitEvent(lab.Ack), "No task was acked. Count the finished tasks, and ack when there are five.")
+		r.RequireManualAck()
 	})
 
 	lesson.Check("the prefetch is bounded and lets a batch fill", func(r *lab.Run) {

@@ -3,13 +3,18 @@ package main_test
 import (
 	"cmp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"ackbook/grader/lab"
 )
 
-const queue = "orders"
+const (
+	queue       = "orders"
+	maxAttempts = 3
+	leastPause  = 50 * time.Millisecond
+)
 
 func TestPublisherConfirms(t *testing.T) {
 	lesson := lab.Open(t, lab.Producer)
@@ -100,8 +105,31 @@ func TestPublisherConfirms(t *testing.T) {
 		producer := r.Start("producer", order.Name)
 
 		require.True(r, r.AwaitEnd(), "The producer did not give up on %s. Make three attempts in all, then report it as not sent.", order)
-		require.Greater(r, len(r.Events(lab.Dial)), 1, "%s got only one attempt. A failed dial is no answer either, so try again.", order)
+		dials := r.Events(lab.Dial)
+		require.GreaterOrEqual(r, len(dials), maxAttempts, "%s got fewer than three attempts. A failed dial is no answer either, so try again.", order)
+		require.GreaterOrEqual(r, dials.LongestGap(), leastPause,
+			"The attempts for %s came with no pause. They are all spent before the broker can recover, so wait between them.", order)
 		require.False(r, sent(r, order), "%s was reported as sent without a broker. Return the error of the last attempt.", order)
+		requireReportedUnsent(r, producer, order)
+	})
+
+	lesson.Check("the producer gives up if no confirm ever comes", func(r *lab.Run) {
+		order := r.Order()
+		r.DeclareQueue(queue)
+		var confirms []*lab.Hold
+		for range maxAttempts + 1 {
+			confirms = append(confirms, r.Hold(lab.Before(lab.Confirm)))
+		}
+		producer := r.Start("producer", order.Name)
+
+		for _, confirm := range confirms[:maxAttempts] {
+			if confirm.Await() {
+				producer.Cut()
+			}
+		}
+		require.False(r, confirms[maxAttempts].Await(), "%s was sent a fourth time. Make three attempts in all, then report it as not sent.", order)
+		require.Greater(r, len(r.Events(lab.Publish)), 1, "%s was not resent. Without a confirm you cannot know, so dial again and resend.", order)
+		require.False(r, sent(r, order), "%s was reported as sent without a confirm. Return the error of the last attempt.", order)
 		requireReportedUnsent(r, producer, order)
 	})
 }

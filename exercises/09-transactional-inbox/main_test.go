@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,6 +24,12 @@ func TestTransactionalInbox(t *testing.T) {
 		require.Equal(r, 1, db.Rows("payments")()[order.Name], "%s was acked without its one payment. Commit one row in payments before the ack.", order)
 		require.Equal(r, order.Cents, db.Cents("payments")[order.Name], "%s was paid the wrong amount. Store its amount_cents.", order)
 		require.True(r, r.Events(lab.Statement).Any(), "The lab saw no SQL. Open the database with shopdb.Open.")
+	})
+
+	lesson.Check("what is not an order is dropped", func(r *lab.Run) {
+		tables.Open(r)
+		r.StartConsumer("worker", queue)
+		r.RequireDropsNonOrder(queue)
 	})
 
 	lesson.Check("a duplicate is acked and not paid", func(r *lab.Run) {
@@ -56,8 +63,11 @@ func TestTransactionalInbox(t *testing.T) {
 		r.Start("worker")
 
 		r.RequireDrained()
-		r.RequireExactlyOnce(db.Rows("payments"), "paid",
-			"The payment was committed apart from the order ID, so the redelivery looked new. Commit both in one transaction.")
+		cause := "The payment was committed apart from the order ID, so the redelivery looked new. Commit both in one transaction."
+		if r.Events(lab.Statement).Where(wipes).Any() {
+			cause = "The fresh worker wiped a table, and with it the memory of what is paid. The inbox must outlive the process."
+		}
+		r.RequireExactlyOnce(db.Rows("payments"), "paid", cause)
 	})
 
 	lesson.Check("an order outlives a failure of the database", func(r *lab.Run) {
@@ -72,4 +82,8 @@ func TestTransactionalInbox(t *testing.T) {
 		r.RequireDrained()
 		r.RequireExactlyOnce(db.Rows("payments"), "paid", "A part of the work outlived the failure. Do it all in one transaction.")
 	})
+}
+
+func wipes(statement lab.Event) bool {
+	return statement.Subject == "" && (strings.HasPrefix(statement.Text, "DELETE") || strings.HasPrefix(statement.Text, "DROP"))
 }

@@ -40,6 +40,10 @@ func TestDeadLetters(t *testing.T) {
 		attempts := r.Events(lab.Work).Of(jobs[0])
 		require.GreaterOrEqual(r, attempts[1].At.Sub(attempts[0].At), leastDelay,
 			"%s was retried with no delay. A requeue comes straight back, so send a copy to jobs.retry instead.", jobs[0])
+		for _, again := range r.Events(lab.Publish).Of(jobs[0]) {
+			require.Equal(r, jobs[0].ID, again.Wire.MessageID,
+				"The copy of %s lacks its message ID. A copy has only the fields that you give it, and without that one nobody can tell that the two are one job.", jobs[0])
+		}
 		awaitSettled(r)
 		r.RequireDurable()
 	})
@@ -59,21 +63,19 @@ func TestDeadLetters(t *testing.T) {
 	})
 
 	lesson.Check("a job whose copy is refused is not acked", func(r *lab.Run) {
-		job := r.Task()
-		r.Refuse(job, shop.ErrBusy)
-		publish := r.Hold(lab.Before(lab.Publish))
-		r.StartConsumer("worker", queue)
-		r.Publish(queue, job)
+		job := spoilRetryQueue(r, func(name string) { r.DeclareSmallQueue(name, 0) })
 
-		require.True(r, r.Await(func() bool { return publish.Reached() || r.Effects()[job.Name] > 0 }),
-			"%s was not tried again. Send a copy to jobs.retry, then ack.", job)
-		if publish.Reached() && publish.Wire().Exchange == "" {
-			r.DeleteQueue(publish.Wire().RoutingKey)
-			r.DeclareSmallQueue(publish.Wire().RoutingKey, 0)
-		}
-		publish.Release()
 		r.AwaitCalm()
 		require.False(r, ackedUnsafe(r), "%s was lost. It was acked although the broker had refused its copy. If the send fails, do not ack.", job)
+	})
+
+	lesson.Check("a job whose copy is returned is not acked", func(r *lab.Run) {
+		job := spoilRetryQueue(r, func(string) {})
+
+		require.True(r, r.Await(func() bool { return len(r.Unsettled()) == 0 || len(r.Events(lab.Publish, lab.Reject)) > 1 }),
+			"%s is stuck with the worker. When its copy is returned, send another, give it back or exit. (The channel for returns needs a buffer.)", job)
+		require.True(r, !r.Events(lab.Ack).Any() || r.AwaitDone(job),
+			"%s was lost. Its copy reached no queue, and was confirmed all the same. Publish as mandatory and look for the return, as out.send does.", job)
 	})
 
 	lesson.CheckKills("no job is lost on its way to a retry", func(r *lab.Run) {
@@ -124,6 +126,24 @@ func failOnce(r *lab.Run, jobs ...lab.Message) (worker *lab.Worker, retry *lab.H
 	retry = r.Hold(lab.Before(lab.Work).Of(jobs[0]))
 	first.Release()
 	return worker, retry
+}
+
+// spoilRetryQueue lets a job fail once, and deletes the queue that its copy is on the way to.
+func spoilRetryQueue(r *lab.Run, replace func(name string)) lab.Message {
+	job := r.Task()
+	r.Refuse(job, shop.ErrBusy)
+	publish := r.Hold(lab.Before(lab.Publish))
+	r.StartConsumer("worker", queue)
+	r.Publish(queue, job)
+
+	require.True(r, r.Await(func() bool { return publish.Reached() || r.Effects()[job.Name] > 0 }),
+		"%s was not tried again. Send a copy to jobs.retry, then ack.", job)
+	if publish.Reached() && publish.Wire().Exchange == "" {
+		r.DeleteQueue(publish.Wire().RoutingKey)
+		replace(publish.Wire().RoutingKey)
+	}
+	publish.Release()
+	return job
 }
 
 // attemptsUntilParked waits for the job to be parked, or to pass its limit.

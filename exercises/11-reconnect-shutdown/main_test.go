@@ -27,12 +27,25 @@ func TestReconnectShutdown(t *testing.T) {
 		requireResumes(r, worker, r.Events(lab.Cut).Last())
 	})
 
+	lesson.CheckCuts("work resumes wherever the connection is cut", func(r *lab.Run) {
+		r.SetPatience(patience)
+		task := r.Task()
+		r.Publish(queue, task)
+		r.Start("worker")
+
+		require.True(r, r.Await(r.Drained), "%s was not finished. A connection can break at any moment, even while it is being set up, "+
+			"so treat every error alike: dial again and set everything up afresh.", task)
+		r.RequireAtLeastOnce(r.Effects)
+	})
+
 	lesson.Check("work resumes after the queue is deleted", func(r *lab.Run) {
 		worker := startWorking(r)
 
-		lastAck := r.Events(lab.Ack).Last()
+		lastAck, connections := r.Events(lab.Ack).Last(), worker.Connections()
 		r.DeleteQueue(queue) // the broker cancels the consumer, and leaves the connection open
 		requireResumes(r, worker, lastAck)
+		require.True(r, r.Await(func() bool { return worker.Connections() <= connections }),
+			"The old connection was left open. Each one costs the broker memory and keeps its unacked messages, so close it before you dial again.")
 	})
 
 	lesson.Check("no stale tag is acked", func(r *lab.Run) {
@@ -62,9 +75,8 @@ func TestReconnectShutdown(t *testing.T) {
 		for dials := range 3 {
 			require.True(r, r.Await(func() bool { return len(failed()) > dials }), "The worker gave up dialling. Keep trying until the broker is back.")
 		}
-		// Only the longer gap counts, since a late dial can shorten the next.
 		dials := failed()
-		require.GreaterOrEqual(r, max(dials[1].At.Sub(dials[0].At), dials[2].At.Sub(dials[1].At)), leastPause*9/10,
+		require.GreaterOrEqual(r, dials.LongestGap(), leastPause*9/10,
 			"The worker redials with no pause to speak of. A broker that is starting needs the time, so wait at least 100 ms between dials.")
 
 		r.SetReachable(true)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -15,6 +16,7 @@ import (
 const (
 	queue      = "orders"
 	eventQueue = "order_events"
+	leastPause = 20 * time.Millisecond
 )
 
 func TestExactlyOnce(t *testing.T) {
@@ -28,6 +30,12 @@ func TestExactlyOnce(t *testing.T) {
 
 		r.RequireSettledOnce()
 		requireChargedOnce(r)
+	})
+
+	lesson.Check("what is not an order is dropped", func(r *lab.Run) {
+		tables.Open(r)
+		r.StartConsumer("Alice", queue)
+		r.RequireDropsNonOrder(queue)
 	})
 
 	lesson.Check("each order gets one payment and one event", func(r *lab.Run) {
@@ -71,7 +79,27 @@ func TestExactlyOnce(t *testing.T) {
 		requireOneEffectEach(r, db)
 	}
 	lesson.CheckKills("each order has one effect wherever a worker dies", twoWorkers)
-	lesson.CheckCuts("each order has one effect wherever the connection is cut", twoWorkers)
+	lesson.CheckCuts("each order has one effect wherever the connection is cut", func(r *lab.Run) {
+		r.Revive()
+		twoWorkers(r)
+	})
+
+	lesson.Check("a returned event is sent again", func(r *lab.Run) {
+		db := tables.Open(r)
+		publish, confirm := r.Hold(lab.Before(lab.Publish)), r.Hold(lab.Before(lab.Confirm))
+		r.Revive()
+		r.Publish(queue, r.Order())
+		r.Start("Alice")
+		require.True(r, publish.Await(), "No event was published. Insert a row into outbox, for the relay to send.")
+
+		r.DeleteQueue(eventQueue)
+		publish.Release()
+		confirm.Await()
+		r.DeclareQueue(eventQueue)
+		confirm.Release()
+		r.Publish(queue, r.Order()) // for a relay that runs only after a delivery
+		requireOneEffectEach(r, db)
+	})
 
 	lesson.Check("a failed charge is neither recorded nor lost", func(r *lab.Run) {
 		db, orders := tables.Open(r), r.Orders(2)
@@ -86,6 +114,8 @@ func TestExactlyOnce(t *testing.T) {
 		require.False(r, triedAgain(), "%s keeps coming back. Its charge can never succeed, so reject it without requeue.", declined)
 		requireOneEffectEach(r, db)
 		require.Zero(r, db.Rows("payments")()[declined.Name], "%s has a payment although its charge failed. Record an order only after its charge.", declined)
+		require.GreaterOrEqual(r, r.Events(lab.Charge).Of(busy).LongestGap(), leastPause,
+			"%s was retried at once. The broker hands a requeued message straight back, so pause first.", busy)
 	})
 }
 
@@ -106,8 +136,12 @@ func requireOneEffectEach(r *lab.Run, db *tables.Database) {
 		missing = r.Audit(lab.Count(events))
 		return len(missing) == 0
 	})
-	require.Empty(r, missing, "The event of %s was lost. The input was acked, or marked in the inbox, before its output was safe. "+
-		"Commit the outbox row in the same transaction as the inbox row, and ack after that.", strings.Join(lab.Names(missing...), " and "))
+	why := "The input was acked, or marked in the inbox, before its output was safe. " +
+		"Commit the outbox row in the same transaction as the inbox row, and ack after that."
+	if r.Events(lab.Aside).Any() {
+		why = "It reached no queue, and was confirmed all the same. Keep the stub's relay, which publishes as mandatory and looks for the return."
+	}
+	require.Empty(r, missing, "The event of %s was lost. %s", strings.Join(lab.Names(missing...), " and "), why)
 
 	ids := map[string]string{}
 	for _, event := range events {

@@ -55,6 +55,7 @@ func TestMutants(t *testing.T) {
 						caught.Add(1)
 					case excuseFor(name) >= 0:
 						excused[excuseFor(name)].Add(1)
+						t.Logf("excuse %d: %s", excuseFor(name)+1, name)
 					default:
 						t.Errorf("survived: %s", name)
 					}
