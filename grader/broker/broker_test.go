@@ -31,6 +31,7 @@ func TestLifeOfANode(t *testing.T) {
 		{"one restart serves all who wait", testRestart},
 		{"a restart waits for a lease in use", testRestartWaits},
 		{"a crash keeps what was confirmed", testCrash},
+		{"a node is not ready until it counts itself as running", testReadiness},
 		{"a dead node is replaced, even after a boot is killed", testReplacement},
 		{"stop leaves nothing behind", testStop},
 	} {
@@ -155,6 +156,19 @@ func testCrash(t *testing.T) {
 	assert.False(t, (<-closed).Server, "a killed broker says no goodbye")
 	assert.Equal(t, 1, depth(t, l, "tasks"))
 	assert.False(t, lost(l))
+}
+
+// testReadiness puts the node back into the last moment of its boot, which is too short to catch.
+func testReadiness(t *testing.T) {
+	n := record(t, open(t, Restartable))
+	eval := func(script string) error { return n.host().control(t.Context(), n, "eval", script) }
+
+	// RabbitMQ 3.10 counts itself as running even then, and so is safe to use.
+	counted := eval(`rabbit_boot_state:set(core_started), [_] = rabbit_nodes:all_running().`) == nil
+	assert.Equal(t, counted, n.answers(t.Context()))
+
+	require.NoError(t, eval(`rabbit_boot_state:set(ready).`))
+	assert.True(t, n.answers(t.Context()))
 }
 
 func testReplacement(t *testing.T) {

@@ -134,13 +134,19 @@ func (n *node) awaitReady(ctx context.Context) error {
 	return n.save()
 }
 
+// answers is true only at the very end of a boot. RabbitMQ serves clients a moment before
+// it counts itself as running, and a vhost deleted in that moment keeps its processes.
+// Made again, it shares its files with them, and loses messages at the next restart.
 func (n *node) answers(ctx context.Context) bool {
 	conn, err := amqp.Dial(amqpURL(n.addr(), adminUser, n.Password, ""))
 	if err != nil {
 		return false
 	}
 	_ = conn.Close()
-	return n.get(ctx, nil, "whoami") == nil
+	var vhost struct {
+		Nodes map[string]string `json:"cluster_state"`
+	}
+	return n.get(ctx, &vhost, "vhosts", "/") == nil && len(vhost.Nodes) > 0
 }
 
 // discard ends the node, if there is one, and forgets it.
