@@ -63,11 +63,7 @@ func Open(wb *course.Workbook, options Options) (_ *Class, err error) {
 	if c.settings, err = c.out.settings(options.Adjust); err != nil {
 		return nil, err
 	}
-	scratch, err := home.Dir("scratch")
-	if err == nil {
-		c.scratch, err = os.MkdirTemp(scratch, "class-")
-	}
-	if err != nil {
+	if c.scratch, err = home.Scratch(); err != nil {
 		return nil, err
 	}
 	ignore := []string{options.Out, c.settings.Rubric, c.settings.Gradebook}

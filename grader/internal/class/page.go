@@ -7,7 +7,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"ackbook/grader/internal/plain"
 	"ackbook/grader/internal/report"
@@ -26,7 +25,6 @@ func (c *Class) writeClassPage(summary *Summary, stats *stats) error {
 		"checkDropped": func(item *itemStats, name string) bool {
 			return slices.Contains(item.Dropped, name)
 		},
-		"questionName": func(number int) string { return "question " + strconv.Itoa(number) },
 	}).ParseFS(pageFiles, "page/class.html", "page/class.css")
 	if err != nil {
 		return err

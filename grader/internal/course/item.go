@@ -61,6 +61,11 @@ func (i Item) File() string {
 	return path.Join("exercises", i.ID, "main.go")
 }
 
+// Missing tells a student what to do about a deleted File.
+func (i Item) Missing() string {
+	return i.File() + " is missing. To restore it, run: grader reset " + i.Short()
+}
+
 // SolutionFile returns the finished program or the quiz's key, from the workbook's root.
 func (i Item) SolutionFile() string {
 	return path.Join("solutions", strings.TrimPrefix(i.File(), "exercises/"))

@@ -30,3 +30,15 @@ func Dir(elem ...string) (string, error) {
 	}
 	return dir, nil
 }
+
+// ScratchFolder is the subfolder that holds what Scratch makes.
+const ScratchFolder = "scratch"
+
+// Scratch returns a new folder for the caller to remove. Unlike /tmp, it may hold programs to run.
+func Scratch() (string, error) {
+	dir, err := Dir(ScratchFolder)
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(dir, "")
+}

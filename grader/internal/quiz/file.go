@@ -28,11 +28,9 @@ func (q *Quiz) Open(work course.Work, item course.Item) (Sheet, error) {
 }
 
 // missingError is fs.ErrNotExist, worded as its cure.
-type missingError struct{ name, short string }
+type missingError struct{ item course.Item }
 
-func (e missingError) Error() string {
-	return fmt.Sprintf("%s is missing; to restore it, run: grader reset %s", e.name, e.short)
-}
+func (e missingError) Error() string { return e.item.Missing() }
 
 func (missingError) Unwrap() error { return fs.ErrNotExist }
 
@@ -40,7 +38,7 @@ func readWork(work course.Work, item course.Item) ([]byte, error) {
 	data, err := readFile(work.Path(item))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, missingError{work.Name(item), item.Short()}
+		return nil, missingError{item}
 	case err != nil:
 		return nil, fmt.Errorf("cannot read %s: %w", work.Name(item), err)
 	}

@@ -58,6 +58,9 @@ func (q Question) Option(letter string) (Option, bool) {
 	return Option{}, false
 }
 
+// Name returns what results and rubrics call the question.
+func (q Question) Name() string { return fmt.Sprintf("question %d", q.Number) }
+
 // Heading returns a line such as "Question 2: The lost order (easy)".
 func (q Question) Heading() string {
 	heading := fmt.Sprintf("Question %d", q.Number)

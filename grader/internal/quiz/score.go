@@ -58,7 +58,7 @@ func Score(wb *course.Workbook, work course.Work, item course.Item) verdict.Item
 
 // mark judges one response. Its message depends on the key only for whether the pick is right.
 func (q Question) mark(response Response, work course.Work, item course.Item) verdict.Check {
-	check := verdict.Check{Name: fmt.Sprintf("question %d", q.Number), Step: q.Number, Pick: response.Pick}
+	check := verdict.Check{Name: q.Name(), Step: q.Number, Pick: response.Pick}
 	switch {
 	case response.Absent:
 		check.Status, check.Message = verdict.NotStarted, response.Advice(work, item)

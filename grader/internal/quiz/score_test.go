@@ -72,7 +72,7 @@ func TestAMissingFileGetsTheCommandThatRestoresIt(t *testing.T) {
 	wb, work := workbookWith(t, map[string]string{sampleItem.SolutionFile(): sampleKey(t)})
 	got := Score(wb, work, sampleItem)
 	assert.Equal(t, verdict.NotStarted, got.Status)
-	assert.Equal(t, "quiz/99-sample.md is missing; to restore it, run: grader reset quiz/99", got.Message)
+	assert.Equal(t, "quiz/99-sample.md is missing. To restore it, run: grader reset quiz/99", got.Message)
 }
 
 func TestAFaultyKeyIsNeverAZero(t *testing.T) {

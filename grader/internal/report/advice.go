@@ -105,7 +105,7 @@ func (b Board) Next(item verdict.Item) {
 	case Unjudged(item):
 		advice = seeDoctor
 	case b.missing(item):
-		advice = restore(lesson)
+		advice = lesson.Missing()
 	case isQuiz(item) && b.Watching:
 		advice = "tick your answers in " + lesson.File() + again
 	case isQuiz(item):
@@ -120,10 +120,6 @@ func (b Board) Next(item verdict.Item) {
 		advice = "edit " + lesson.File() + again
 	}
 	b.prose("Next: ", advice)
-}
-
-func restore(item course.Item) string {
-	return fmt.Sprintf("%s is missing. To restore it, run: grader reset %s", item.File(), item.Short())
 }
 
 // check returns the command that checks one item of this work.

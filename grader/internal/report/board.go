@@ -33,7 +33,7 @@ func (b Board) Scoreboard(report verdict.Report) {
 		for _, item := range report.Items {
 			if b.own() && item.ID != focus.ID && b.missing(item) {
 				b.Println()
-				b.prose("", restore(b.lesson(item)))
+				b.prose("", b.lesson(item).Missing())
 			}
 		}
 		if found && !Unjudged(focus) {

@@ -151,7 +151,7 @@ func checksOf(wb *course.Workbook, item course.Item) (checks []course.Check, err
 		return nil, err
 	}
 	for _, question := range key.Questions {
-		checks = append(checks, course.Check{Name: "question " + strconv.Itoa(question.Number), Points: 1})
+		checks = append(checks, course.Check{Name: question.Name(), Points: 1})
 	}
 	return checks, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -25,8 +24,7 @@ func readSource(work course.Work, item course.Item) (build.Source, error) {
 func (s *Scorer) lesson(ctx context.Context, work course.Work, item course.Item, tryStub bool) verdict.Item {
 	source, err := readSource(work, item)
 	if errors.Is(err, fs.ErrNotExist) {
-		return uniform(item, verdict.NotStarted,
-			fmt.Sprintf("%s is missing. To restore it, run: grader reset %s", work.Name(item), item.Short()))
+		return uniform(item, verdict.NotStarted, item.Missing())
 	}
 	if err != nil {
 		return failedToRun(item, err)
@@ -48,10 +46,7 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 		return failedToRun(item, err)
 	}
 	defer s.trials.Release(1)
-	scratch, err := home.Dir(scratchFolder)
-	if err == nil {
-		scratch, err = os.MkdirTemp(scratch, "")
-	}
+	scratch, err := home.Scratch()
 	if err != nil {
 		return failedToRun(item, err)
 	}

@@ -19,13 +19,12 @@ import (
 
 const (
 	resultsFolder = "results"
-	scratchFolder = "scratch"
 	day           = 24 * time.Hour
 )
 
 func pruneCache() {
 	home.Prune(resultsFolder, 90*day)
-	home.Prune(scratchFolder, day)
+	home.Prune(home.ScratchFolder, day)
 	build.Prune(3 * day) // a test binary is large, and linked again in a second
 }
 

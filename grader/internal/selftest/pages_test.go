@@ -2,6 +2,7 @@ package selftest_test
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -44,6 +45,48 @@ func TestTheCourseIsWorthAHundredPoints(t *testing.T) {
 		points += item.Points()
 	}
 	assert.InDelta(t, 100, points, 0.001)
+}
+
+// TestHintsQuoteRealFailures finds each sentence that a hint quotes in the source of
+// the checks or the lab, whole or as two parts that are put together at run time.
+func TestHintsQuoteRealFailures(t *testing.T) {
+	var (
+		workbook = coursetest.Workbook(t)
+		code     = regexp.MustCompile("`[^`]*`")
+		quote    = regexp.MustCompile(`"([^"]*)"`)
+		varying  = regexp.MustCompile(`(task-|order|booking-)?\d+|…`)
+		joint    = regexp.MustCompile(`" ?\+ "`)
+	)
+	read := func(patterns ...string) string {
+		var words []string
+		for _, pattern := range patterns {
+			names, err := fs.Glob(os.DirFS(workbook.Root), pattern)
+			require.NoError(t, err)
+			for _, name := range names {
+				text, err := os.ReadFile(workbook.Path(name))
+				require.NoError(t, err)
+				words = append(words, strings.Fields(string(text))...)
+			}
+		}
+		return strings.Join(words, " ")
+	}
+	for _, lesson := range coursetest.Lessons(t) {
+		source := strings.ToLower(joint.ReplaceAllString(read(lesson.TestFile(), "grader/lab/*.go", "grader/lab/tables/*.go"), ""))
+		said := func(words []string) bool { return strings.Contains(source, strings.Join(words, " ")) }
+		for _, match := range quote.FindAllStringSubmatch(code.ReplaceAllString(read(lesson.HintsFile()), ""), -1) {
+			if strings.ToLower(match[1]) == match[1] && !varying.MatchString(match[1]) {
+				continue // a turn of phrase, and no sentence of the lab's
+			}
+			for _, part := range varying.Split(match[1], -1) {
+				words := strings.Fields(strings.ToLower(strings.Trim(part, " .,")))
+				found := said(words)
+				for i := range words {
+					found = found || said(words[:i]) && said(words[i:])
+				}
+				assert.True(t, found, "%s quotes %q, which no check says", lesson.HintsFile(), match[1])
+			}
+		}
+	}
 }
 
 func TestEachLessonIsComplete(t *testing.T) {
