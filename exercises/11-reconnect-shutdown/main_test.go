@@ -108,13 +108,33 @@ func TestReconnectShutdown(t *testing.T) {
 		require.True(r, worker.Succeeded(), "The worker exited with an error. An orderly shutdown has status 0.")
 	})
 
+	lesson.Check("a job that arrives during the shutdown is not started", func(r *lab.Run) {
+		task := r.Task()
+		delivery := r.Hold(lab.Before(lab.Deliver))
+		r.Publish(queue, task)
+		worker := r.Start("worker")
+		require.True(r, delivery.Await(), "%s was not delivered. Consume from task_queue.", task)
+
+		worker.Terminate()
+		// A worker that first waits for its consumer to be cancelled can say nothing yet.
+		announced := r.Watch(5*lab.QuietPeriod, func() bool { return r.Printed(farewell).Any() })
+		delivery.Release()
+		requireStopped(r, worker, "waiting")
+		require.False(r, announced && r.Events(lab.Work).Any(), "%s was started after Shutting down. "+
+			"It was on its way before the consumer was cancelled, so look at the context before you start each job.", task)
+		require.True(r, r.Effects()[task.Name] > 0 || len(r.Take(queue)) > 0, "%s was lost. Shutdown is not a failure of the message: leave it to be requeued.", task)
+	})
+
 	lesson.Check("an idle or disconnected worker stops", func(r *lab.Run) {
-		requireStops(r, startWorking(r), "idle")
+		worker := startWorking(r)
+		worker.Terminate()
+		requireStopped(r, worker, "idle")
 
 		r.SetReachable(false)
-		worker := r.Start("worker")
+		worker = r.Start("worker")
 		require.True(r, r.Await(func() bool { return r.Events(lab.Dial).By(worker).Any() }), "The worker did not dial. Dial shop.URL().")
-		requireStops(r, worker, "disconnected")
+		worker.Terminate()
+		requireStopped(r, worker, "disconnected")
 	})
 }
 
@@ -143,8 +163,7 @@ func requireResumes(r *lab.Run, worker *lab.Worker, since lab.Event) {
 	r.RequireAtLeastOnce(r.Effects)
 }
 
-func requireStops(r *lab.Run, worker *lab.Worker, state string) {
-	worker.Terminate()
+func requireStopped(r *lab.Run, worker *lab.Worker, state string) {
 	require.True(r, worker.AwaitExit() && worker.Succeeded(),
 		"The %s worker did not exit with status 0 on SIGTERM. Every wait must also end when the context does.", state)
 	require.True(r, r.Printed(farewell).By(worker).Any(), "The %s worker left without a word. Print Shutting down before you return from main.", state)

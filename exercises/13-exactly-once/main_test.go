@@ -45,6 +45,8 @@ func TestExactlyOnce(t *testing.T) {
 
 		requireOneEffectEach(r, db)
 		require.Equal(r, orders[0].Cents, db.Cents("payments")[orders[0].Name], "%s was paid the wrong amount. Store its amount_cents.", orders[0])
+		require.LessOrEqual(r, len(r.Events(lab.Publish).Of(orders[0])), 2, // two relays may race
+			"The event of %s is sent again and again. Mark its row once the broker has confirmed it.", orders[0])
 		r.RequireDurable()
 	})
 
