@@ -28,7 +28,6 @@ type Run struct {
 	waited      time.Duration
 	killDealt   bool
 	revivals    int
-	shared      []string
 	env         []string
 	shownKinds  map[Kind]bool
 	shownPrints []string
@@ -98,11 +97,12 @@ func (r *Run) finish() {
 		w.stop()
 	}
 	r.events = r.events[:told] // tidying up is no part of the story
+	r.box.Reset()
 	for _, cleanup := range r.cleanups {
 		cleanup()
 	}
 	// A verdict stands only if the broker was well to the end.
-	r.unjudged = cmp.Or(r.unjudged, r.ctx.Err(), r.brokerFault, r.station.clear())
+	r.unjudged = cmp.Or(r.unjudged, r.ctx.Err(), r.brokerFault, r.vacate())
 }
 
 // must ends the run as ungraded if the lab's own work has failed.
@@ -159,11 +159,11 @@ func (r *Run) verdict() verdict.Check {
 	}
 }
 
-// Share is for packages that extend the lab with a resource in files. It calls
-// open with the programs' folder. The programs may then write the files that open
-// names, and get env in their environment; done runs after the last has ended.
-func (r *Run) Share(open func(dir string) (files []string, env string, done func(), err error)) {
-	files, env, done, err := open(r.dir)
+// Share is for packages that extend the lab with a resource in files. The programs
+// may write the files that open makes in dir, and get env in their environment;
+// done runs after the last has ended.
+func (r *Run) Share(open func(dir string) (env string, done func(), err error)) {
+	env, done, err := open(r.sharedDir())
 	r.must(err)
-	r.shared, r.env, r.cleanups = append(r.shared, files...), append(r.env, env), append(r.cleanups, done)
+	r.env, r.cleanups = append(r.env, env), append(r.cleanups, done)
 }

@@ -1,7 +1,9 @@
 package lab
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 
 	"ackbook/grader/internal/sandbox"
 )
@@ -13,35 +15,47 @@ type station struct {
 	dir   string
 }
 
-// prepare makes whatever the station lacks.
-func (s *station) prepare(l *Lesson) (err error) {
-	if s.box == nil {
-		if s.dir, err = os.MkdirTemp(l.tempDir, ""); err != nil {
-			return err
-		}
-		s.box = l.setup.Sandbox.NewBox()
-	}
-	if s.vhost == nil {
-		if s.vhost, err = leaseVhost(l.ctx, l.broker); err != nil {
-			return err
-		}
-	}
-	return os.MkdirAll(s.dir, 0o700)
-}
+func (s *station) workDir() string   { return filepath.Join(s.dir, "work") }
+func (s *station) sharedDir() string { return filepath.Join(s.dir, "shared") }
 
-// clear removes all trace of a run. It returns an error if the broker has not stayed well.
-func (s *station) clear() (health error) {
-	if s.vhost == nil {
+// prepare opens the station, unless an earlier run has handed it on.
+func (s *station) prepare(l *Lesson) (err error) {
+	if s.box != nil {
 		return nil
 	}
-	health = s.vhost.empty()
-	s.box.Reset()
-	if os.RemoveAll(s.dir) != nil || s.vhost.untidy {
+	s.box = l.setup.Sandbox.NewBox()
+	if s.dir, err = os.MkdirTemp(l.tempDir, ""); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Mkdir(s.workDir(), 0o700), os.Mkdir(s.sharedDir(), 0o700)); err != nil {
+		return err
+	}
+	s.vhost, err = leaseVhost(l.ctx, l.broker)
+	return err
+}
+
+// vacate removes all trace of a run, or else closes the station. It returns an
+// error if the broker has not stayed well.
+func (s *station) vacate() (health error) {
+	if s.vhost != nil {
+		health = s.vhost.empty()
+	}
+	if s.vhost == nil || s.vhost.untidy || errors.Join(emptyDir(s.workDir()), emptyDir(s.sharedDir())) != nil {
 		s.close()
 	}
 	return health
 }
 
+// emptyDir keeps the folder itself, which a sandbox may have mounted.
+func emptyDir(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}
+
+// close leaves the folder for the test to remove.
 func (s *station) close() {
 	if s.vhost != nil {
 		s.vhost.release()

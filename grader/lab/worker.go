@@ -59,7 +59,7 @@ func (r *Run) Start(name string, args ...string) *Worker {
 	defer theirEnd.Close()
 
 	w.process, err = r.box.Start(sandbox.Command{
-		Path: r.lesson.setup.Program, Args: args, Dir: r.dir, Writable: r.shared,
+		Path: r.lesson.setup.Program, Args: args, Dir: r.workDir(), Shared: r.sharedDir(),
 		Env:    append([]string{link.Env + "=1"}, r.env...),
 		Stdout: &w.output, Stderr: &w.output, Files: []*os.File{theirEnd},
 		Endpoint: func(addr string) string {

@@ -50,7 +50,8 @@ func (b *Builder) Program(ctx context.Context, source Source, dir string) (strin
 		Dir: dir, Readable: []string{config, filepath.Join(dir, source.Dir), libraries}, Writable: []string{archive, binary},
 	}
 
-	compile := []string{"-o", archive, "-importcfg", config, "-p", "main", "-trimpath", dir, "-complete", "-dwarf=false", "-pack"}
+	// Inlining (-l) is a quarter of the compiler's work, and no check gains by it.
+	compile := []string{"-o", archive, "-importcfg", config, "-p", "main", "-trimpath", dir, "-complete", "-dwarf=false", "-l", "-pack"}
 	link := []string{"-o", binary, "-importcfg", config, "-s", "-w"}
 	if runtime.GOOS == "darwin" { // as the go command builds there
 		compile, link = append(compile, "-shared"), append(link, "-buildmode=pie")

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 )
 
@@ -12,6 +13,8 @@ type Box struct {
 	policy Policy
 	// room is nil until a process needs one.
 	room *room
+	// sealed is the Shared folder, while processes may be using it.
+	sealed string
 }
 
 // NewBox returns an empty Box, which the caller must close.
@@ -39,15 +42,28 @@ func (b *Box) Start(c Command) (*Process, error) {
 
 // Reset sees to it that later processes find nothing of the earlier ones, all of which have ended.
 func (b *Box) Reset() {
+	b.unseal()
 	if b.room != nil && !b.room.asNew() {
-		b.Close()
+		b.vacate()
 	}
 }
 
 // Close ends the sandbox. The Box makes another if it is used again.
 func (b *Box) Close() {
+	b.vacate()
+	b.unseal()
+}
+
+func (b *Box) vacate() {
 	if b.room != nil {
 		_ = b.room.close() // it matters only as the reason why a start failed
 		b.room = nil
+	}
+}
+
+func (b *Box) unseal() {
+	if b.sealed != "" {
+		_ = os.Chmod(b.sealed, 0o700) // a failure shows when the caller uses the folder
+		b.sealed = ""
 	}
 }

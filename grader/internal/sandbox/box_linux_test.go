@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -86,4 +87,20 @@ func TestEachProcessInABoxHasItsOwnEndpointAndThreads(t *testing.T) {
 		process.Wait()
 		process.Listener.Close()
 	}
+}
+
+func TestASharedFolderKeepsItsListOfFiles(t *testing.T) {
+	eachPolicy(t, confinedPolicies(t), func(t *testing.T, policy Policy) {
+		shared := t.TempDir()
+		db := privateFile(t, shared, "shop.db")
+		command := func(args ...string) Command {
+			c := probe(t, args...)
+			c.Shared = shared
+			return c
+		}
+		_, said := run(t, policy, command("write", db))
+		assert.Equal(t, "written", content(t, db), said)
+		assertGuarded(t, policy, command("write", filepath.Join(shared, "more.db")))
+		assertGuarded(t, policy, command("remove", db))
+	})
 }

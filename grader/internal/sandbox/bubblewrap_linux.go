@@ -44,6 +44,9 @@ func (p Policy) options(c Command, first launch.Init) []string {
 	bind("--dev-bind", os.DevNull)
 	bind("--ro-bind", c.Readable...)
 	bind("--bind", c.Writable...)
+	if c.Shared != "" {
+		bind("--bind", c.Shared)
+	}
 	if c.Compiler { // with the tools beside it, so that the linker can follow in the same room
 		options = append(options, "--ro-bind", filepath.Dir(c.Path), programsInside)
 	} else {

@@ -20,6 +20,9 @@ type Command struct {
 	Dir string
 	// Readable are files and folders; Writable are files that already exist.
 	Readable, Writable []string
+	// Shared is a folder whose files the process may write. It can add none and remove
+	// none. The caller may do both, between a [Box.Reset] and the next start.
+	Shared string
 	// Compiler asks for the larger limits that compiling and linking need, and
 	// shows the process the whole folder of Path.
 	Compiler bool

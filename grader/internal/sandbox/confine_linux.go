@@ -18,6 +18,11 @@ func (b *Box) start(process *Process, c Command, stdout, stderr *os.File) error 
 		// compiled packages whatever their modes. So root stays root, with no other power.
 		p.UID, p.GID = 0, 0
 	}
+	if c.Shared != "" {
+		if err := b.seal(c.Shared); err != nil {
+			return err
+		}
+	}
 	if p.UID != 0 {
 		if err := p.share(c); err != nil {
 			return err
@@ -32,4 +37,10 @@ func (b *Box) start(process *Process, c Command, stdout, stderr *os.File) error 
 		return p.startAsUser(process, c, plan, stdout, stderr)
 	}
 	return b.startInBubblewrap(process, c, plan, launch.Init{UID: p.UID, GID: p.GID}, stdout, stderr)
+}
+
+// seal keeps even the folder's owner from changing its list of files, since the filter refuses chmod.
+func (b *Box) seal(folder string) error {
+	b.sealed = folder
+	return os.Chmod(folder, 0o555)
 }

@@ -83,9 +83,9 @@ func startReady(t *testing.T, policy Policy, c Command) (*Process, *bufio.Reader
 	t.Helper()
 	reader, writer, err := os.Pipe()
 	require.NoError(t, err)
-	defer writer.Close()
 	c.Stdout = writer
 	process, err := policy.Start(c)
+	writer.Close() // so that the program's end is the pipe's
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		process.Kill()

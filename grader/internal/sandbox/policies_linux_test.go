@@ -25,7 +25,9 @@ func confinedPolicies(t testing.TB) map[string]Policy {
 		// The launcher is copied so that the real cache folder stays shut.
 		launcher, err := os.ReadFile(bubblewrap(t).Launcher)
 		require.NoError(t, err)
-		policy := Policy{Launcher: filepath.Join(t.TempDir(), "launcher"), UID: nobody, GID: nobody}
+		// Not nobody, whose count of threads includes those in other packages' sandboxes.
+		const stranger = nobody - 1
+		policy := Policy{Launcher: filepath.Join(t.TempDir(), "launcher"), UID: stranger, GID: stranger}
 		require.NoError(t, os.WriteFile(policy.Launcher, launcher, 0o700))
 		policies["separate user"] = policy
 	}

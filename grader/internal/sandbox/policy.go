@@ -35,8 +35,10 @@ func (p Policy) String() string {
 func (p Policy) Start(c Command) (*Process, error) {
 	box := p.NewBox()
 	process, err := box.Start(c)
-	if err == nil {
-		process.tidy = append(process.tidy, box.Close)
+	if err != nil {
+		box.Close()
+		return nil, err
 	}
-	return process, err
+	process.tidy = append(process.tidy, box.Close)
+	return process, nil
 }

@@ -47,7 +47,7 @@ func (b *Box) startInBubblewrap(process *Process, c Command, plan launch.Plan, f
 			return err
 		}
 	}
-	b.Close()
+	b.vacate()
 	room := &room{options: options}
 	if err := room.open(b.policy.Bwrap, first); err != nil {
 		return err

@@ -20,7 +20,11 @@ func (p Policy) share(c Command) error {
 			return err
 		}
 	}
-	for _, path := range c.Writable {
+	writable, err := c.writable()
+	if err != nil {
+		return err
+	}
+	for _, path := range writable {
 		if err := p.lend(path, 0o060); err != nil {
 			return err
 		}
@@ -29,7 +33,7 @@ func (p Policy) share(c Command) error {
 		return nil // the folders inside are bubblewrap's own
 	}
 
-	paths := slices.Concat(readable, c.Writable)
+	paths := slices.Concat(readable, writable)
 	if c.Dir != "" {
 		paths = append(paths, c.Dir)
 		mode := 0o070 | fs.ModeSticky
@@ -46,6 +50,18 @@ func (p Policy) share(c Command) error {
 		}
 	}
 	return nil
+}
+
+func (c Command) writable() ([]string, error) {
+	if c.Shared == "" {
+		return c.Writable, nil
+	}
+	entries, err := os.ReadDir(c.Shared)
+	files := slices.Clone(c.Writable)
+	for _, entry := range entries {
+		files = append(files, filepath.Join(c.Shared, entry.Name()))
+	}
+	return files, err
 }
 
 // lend gives the Policy's group these rights.

@@ -43,14 +43,15 @@ func TestASQLiteProgramIsBuiltAndRunByTwoWorkers(t *testing.T) {
 	}
 
 	eachPolicy(t, confinedPolicies(t), func(t *testing.T, policy Policy) {
-		dir = t.TempDir()
-		worker := Command{Path: program, Dir: dir, Writable: []string{file("shop.db", ""), file("shop.db-wal", ""), file("shop.db-shm", "")}}
+		shared := t.TempDir()
+		worker := Command{Path: program, Dir: t.TempDir(), Shared: shared, Env: []string{"DATABASE=" + filepath.Join(shared, "shop.db")}}
 		worker.Args = []string{"stay"}
+		startReady(t, Policy{}, worker) // makes the files and keeps them, as the lab does
 		startReady(t, policy, worker)
 		worker.Args = nil
 		_, said := run(t, policy, worker)
-		assert.Equal(t, "2 rows\n", said)
+		assert.Equal(t, "3 rows\n", said)
 		_, said = run(t, Policy{}, worker)
-		assert.Equal(t, "3 rows\n", said, "the lab must see what the workers wrote")
+		assert.Equal(t, "4 rows\n", said, "the lab must see what the workers wrote")
 	})
 }

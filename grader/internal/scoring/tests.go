@@ -38,6 +38,9 @@ func (s *Scorer) runTests(ctx context.Context, binary string, setup trial.Setup,
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, binary, "-test.timeout="+testsTimeout.String())
 	cmd.Env = append(os.Environ(), trial.Env+"="+string(encoded))
+	if setup.Peers > 0 { // the other cores are taken, and looking for work on them costs time
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &output, &output, []*os.File{theirEnd}
 	// On SIGTERM the tests kill the student's processes before they exit.
 	cmd.SysProcAttr = sandbox.Tethered(syscall.SIGTERM)

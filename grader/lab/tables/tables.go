@@ -31,16 +31,16 @@ type Database struct {
 // Open makes the run's database, with no tables. Call it before starting a program.
 func Open(r *lab.Run) *Database {
 	d := &Database{run: r}
-	r.Share(func(dir string) (files []string, env string, done func(), err error) {
+	r.Share(func(dir string) (env string, done func(), err error) {
 		file := filepath.Join(dir, "shop.db")
 		settings := "_pragma=busy_timeout(20000)&_pragma=synchronous(off)&_pragma=trusted_schema(off)&_pragma=journal_mode(wal)"
 		if d.db, err = sql.Open("sqlite", "file:"+url.PathEscape(file)+"?"+settings); err != nil {
-			return nil, "", nil, err
+			return "", nil, err
 		}
 		// This write makes the three files, and the one open connection keeps them for the whole run.
 		d.db.SetMaxOpenConns(1)
 		_, err = d.db.Exec("PRAGMA user_version = 0")
-		return []string{file, file + "-wal", file + "-shm"}, link.DatabaseEnv + "=" + file, func() { d.db.Close() }, err
+		return link.DatabaseEnv + "=" + file, func() { d.db.Close() }, err
 	})
 	return d
 }

@@ -1,4 +1,4 @@
-// Ledger adds a row to shop.db and counts the rows. With an argument, it stays
+// Ledger adds a row to $DATABASE and counts the rows. With an argument, it stays
 // instead, keeping the database open.
 package main
 
@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	db, err := sql.Open("sqlite", "shop.db?_pragma=journal_mode(wal)")
+	db, err := sql.Open("sqlite", os.Getenv("DATABASE")+"?_pragma=journal_mode(wal)")
 	if err != nil {
 		log.Fatal(err)
 	}
