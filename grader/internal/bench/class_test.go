@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -14,8 +15,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"ackbook/grader/internal/course"
 	"ackbook/grader/internal/course/coursetest"
 	"ackbook/grader/internal/selftest"
+	"ackbook/grader/internal/verdict"
 )
 
 // baselineSample is how many of a class's programs are run the conventional way.
@@ -37,6 +40,7 @@ func BenchmarkClass(b *testing.B) {
 		class, programs = newClass(b, students)
 		out := b.TempDir()
 		took, peak := grade(d, class, out)
+		slipped := audit(b, out, programs)
 		regrade, _ := grade(d, class, out)
 		results = append(results, result{students, len(programs), took})
 		figures.seconds(fmt.Sprintf("%d students, %d programs", students, len(programs)), took)
@@ -44,6 +48,7 @@ func BenchmarkClass(b *testing.B) {
 		figures.seconds("  per program", took/time.Duration(len(programs)))
 		figures.seconds("  regrade, nothing changed", regrade)
 		fmt.Fprintf(figures, "  %-62s %8d MB\n", "  the grader's peak memory (goal: under 300)", peak>>10)
+		fmt.Fprintf(figures, "  %-62s %8d of %d\n", "  wrong programs that passed", slipped, students)
 	}
 	d.stopBroker()
 
@@ -60,17 +65,17 @@ func BenchmarkClass(b *testing.B) {
 // course, and each has a mistake or a half-done step in their latest lesson.
 func newClass(b *testing.B, students int) (dir string, programs []selftest.Program) {
 	b.Helper()
-	var course []selftest.Programs
+	var lessons []selftest.Programs
 	for _, lesson := range coursetest.Lessons(b) {
-		course = append(course, load(b, lesson.ID))
+		lessons = append(lessons, load(b, lesson.ID))
 	}
 	dir = b.TempDir()
 	random := rand.New(rand.NewPCG(uint64(students), 0))
 	quiz := coursetest.Item(b, "quiz/01")
 	for student := range students {
 		root := filepath.Join(dir, fmt.Sprintf("student-%03d", student))
-		latest := student * len(course) / students
-		for i, lesson := range course[:latest+1] {
+		latest := student * len(lessons) / students
+		for i, lesson := range lessons[:latest+1] {
 			choices := append(slices.Clone(lesson.Right), lesson.Solution)
 			if i == latest {
 				choices = slices.DeleteFunc(slices.Concat(lesson.Mistakes, lesson.Stages), func(p selftest.Program) bool { return p.Since > 0 })
@@ -82,6 +87,31 @@ func newClass(b *testing.B, students int) (dir string, programs []selftest.Progr
 		coursetest.Save(b, root, quiz.File(), coursetest.Solution(b, quiz))
 	}
 	return dir, programs
+}
+
+// audit fails unless every right program has passed, and counts the wrong ones that have too.
+func audit(b *testing.B, out string, programs []selftest.Program) (slipped int) {
+	b.Helper()
+	data, err := os.ReadFile(filepath.Join(out, "results.json"))
+	require.NoError(b, err)
+	var results struct{ Students []verdict.Report }
+	require.NoError(b, json.Unmarshal(data, &results))
+	var judged []verdict.Item
+	for _, student := range results.Students {
+		judged = append(judged, slices.DeleteFunc(student.Items, func(item verdict.Item) bool {
+			return item.Status == verdict.NotStarted || course.Item{ID: item.ID}.IsQuiz()
+		})...)
+	}
+	require.Len(b, judged, len(programs))
+	for i, program := range programs {
+		require.NotEqual(b, verdict.Ungraded, judged[i].Status)
+		if program.Check == "" && program.Steps == 0 {
+			require.Equal(b, verdict.Pass, judged[i].Status, "%s: %s", program.Lesson.ID, program.Name)
+		} else if judged[i].Status == verdict.Pass {
+			slipped++
+		}
+	}
+	return slipped
 }
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
