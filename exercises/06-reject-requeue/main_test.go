@@ -29,9 +29,8 @@ func TestRejectRequeue(t *testing.T) {
 	lesson.Check("a busy booking is not retried at once", func(r *lab.Run) {
 		booking := bookWhenBusy(r, 3)
 
-		attempts := r.Events(lab.Work)
-		for i := range attempts[1:] {
-			require.GreaterOrEqual(r, attempts[i+1].At.Sub(attempts[i].At), leastPause, "%s was retried at once. "+
+		for _, gap := range r.Events(lab.Work).Gaps() {
+			require.GreaterOrEqual(r, gap, leastPause, "%s was retried at once. "+
 				"The broker hands a requeued message straight back, thousands of times a second. Pause before you requeue.", booking)
 		}
 	})

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"cmp"
+	"slices"
 	"testing"
 	"time"
 
@@ -107,7 +108,7 @@ func TestPublisherConfirms(t *testing.T) {
 		require.True(r, r.AwaitEnd(), "The producer did not give up on %s. Make three attempts in all, then report it as not sent.", order)
 		dials := r.Events(lab.Dial)
 		require.GreaterOrEqual(r, len(dials), maxAttempts, "%s got fewer than three attempts. A failed dial is no answer either, so try again.", order)
-		require.GreaterOrEqual(r, dials.LongestGap(), leastPause,
+		require.GreaterOrEqual(r, slices.Max(dials.Gaps()), leastPause,
 			"The attempts for %s came with no pause. They are all spent before the broker can recover, so wait between them.", order)
 		require.False(r, sent(r, order), "%s was reported as sent without a broker. Return the error of the last attempt.", order)
 		requireReportedUnsent(r, producer, order)

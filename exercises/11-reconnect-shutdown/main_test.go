@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -76,7 +77,7 @@ func TestReconnectShutdown(t *testing.T) {
 			require.True(r, r.Await(func() bool { return len(failed()) > dials }), "The worker gave up dialling. Keep trying until the broker is back.")
 		}
 		dials := failed()
-		require.GreaterOrEqual(r, dials.LongestGap(), leastPause*9/10,
+		require.GreaterOrEqual(r, slices.Max(dials.Gaps()), leastPause*9/10,
 			"The worker redials with no pause to speak of. A broker that is starting needs the time, so wait at least 100 ms between dials.")
 
 		r.SetReachable(true)

@@ -16,7 +16,7 @@ import (
 const (
 	queue      = "orders"
 	eventQueue = "order_events"
-	leastPause = 20 * time.Millisecond
+	leastPause = 50 * time.Millisecond
 )
 
 func TestExactlyOnce(t *testing.T) {
@@ -116,8 +116,9 @@ func TestExactlyOnce(t *testing.T) {
 		require.False(r, triedAgain(), "%s keeps coming back. Its charge can never succeed, so reject it without requeue.", declined)
 		requireOneEffectEach(r, db)
 		require.Zero(r, db.Rows("payments")()[declined.Name], "%s has a payment although its charge failed. Record an order only after its charge.", declined)
-		require.GreaterOrEqual(r, r.Events(lab.Charge).Of(busy).LongestGap(), leastPause,
-			"%s was retried at once. The broker hands a requeued message straight back, so pause first.", busy)
+		for _, gap := range r.Events(lab.Charge).Of(busy).Gaps()[:2] { // those after its two refusals
+			require.GreaterOrEqual(r, gap, leastPause, "%s was retried at once. The broker hands a requeued message straight back, so pause first.", busy)
+		}
 	})
 }
 

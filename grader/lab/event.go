@@ -150,12 +150,12 @@ func (es Events) Since(earlier Event) Events {
 // Any reports whether there are any.
 func (es Events) Any() bool { return len(es) > 0 }
 
-// LongestGap returns the longest time from one event to the next.
-func (es Events) LongestGap() (longest time.Duration) {
+// Gaps returns the times from each event to the next.
+func (es Events) Gaps() (gaps []time.Duration) {
 	for i := 1; i < len(es); i++ {
-		longest = max(longest, es[i].At.Sub(es[i-1].At))
+		gaps = append(gaps, es[i].At.Sub(es[i-1].At))
 	}
-	return longest
+	return gaps
 }
 
 // Last returns the latest event, or the zero Event.

@@ -75,7 +75,7 @@ func (r *Run) Publish(queue string, messages ...Message) {
 
 // Take removes and returns all that a queue holds ready, which is nothing if it does not exist.
 func (r *Run) Take(queue string) (messages []Message) {
-	r.must(r.vhost.dropSpares())
+	r.must(r.vhost.dropSpare())
 	for len(messages) < maxEvents {
 		d, ok, err := r.vhost.ch.Get(queue, true)
 		r.must(r.vhost.tolerate(err))
@@ -100,7 +100,7 @@ func (r *Run) QueueExists(queue string) bool {
 }
 
 func (r *Run) inspect(queue string) (ready int, exists bool) {
-	r.must(r.vhost.dropSpares())
+	r.must(r.vhost.dropSpare())
 	q, err := r.vhost.ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 	r.must(r.vhost.tolerate(err))
 	return q.Messages, err == nil

@@ -24,10 +24,11 @@ type vhost struct {
 	queues, exchanges map[string]bool
 	// untidy is set when a program has left something that cannot be deleted by name.
 	untidy bool
-	// plain are the queues that the lab has declared as the lessons do. Making and
-	// deleting one is most of a short run's cost to the broker, so it is emptied
-	// instead and left as a spare, for the next run to declare or to drop.
-	plain, spares map[string]bool
+	// plain names a queue that the lab has declared as the lessons do, and nobody has bound or deleted.
+	plain string
+	// spare is the last run's plain queue, emptied. Making and deleting a queue is most of
+	// a short run's cost to the broker, so this one stays until the next run shows that it has no use for it.
+	spare string
 }
 
 func leaseVhost(ctx context.Context, b *broker.Broker) (*vhost, error) {
@@ -35,7 +36,7 @@ func leaseVhost(ctx context.Context, b *broker.Broker) (*vhost, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &vhost{lease: lease, queues: map[string]bool{}, exchanges: map[string]bool{}, plain: map[string]bool{}}
+	v := &vhost{lease: lease, queues: map[string]bool{}, exchanges: map[string]bool{}}
 	if err := v.dial(); err != nil {
 		lease.Release(true)
 		return nil, err
@@ -84,7 +85,7 @@ func (v *vhost) track(m tap.Method) {
 	case m.Kind == tap.QueueDeclare:
 		v.queues[m.Queue] = true
 	case m.Kind == tap.QueueBind, m.Kind == tap.QueueDelete:
-		clear(v.plain)
+		v.plain = ""
 	case m.Kind == tap.ExchangeDeclare && m.Exchange != "" && !strings.HasPrefix(m.Exchange, "amq."):
 		v.exchanges[m.Exchange] = true
 	}
@@ -92,31 +93,28 @@ func (v *vhost) track(m tap.Method) {
 
 // declare declares a durable queue for the lab.
 func (v *vhost) declare(queue string, args amqp.Table) error {
-	if args == nil {
-		delete(v.spares, queue)
+	if queue == v.spare && args == nil {
+		v.spare = ""
 	}
-	if err := v.dropSpares(); err != nil {
+	if err := v.dropSpare(); err != nil {
 		return err
 	}
-	v.mu.Lock()
-	v.queues[queue] = true
-	v.mu.Unlock()
+	v.track(tap.Method{Kind: tap.QueueDeclare, Queue: queue})
 	_, err := v.ch.QueueDeclare(queue, true, false, false, false, args)
-	v.mu.Lock()
-	v.plain[queue] = err == nil && args == nil
-	v.mu.Unlock()
+	if err == nil && args == nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.plain = queue
+	}
 	return err
 }
 
-// dropSpares deletes what the last run left and this one has not declared.
-func (v *vhost) dropSpares() error {
-	for queue := range v.spares {
-		if _, err := v.ch.QueueDelete(queue, false, false, false); err != nil {
-			return err
-		}
-		delete(v.spares, queue)
+func (v *vhost) dropSpare() (err error) {
+	if v.spare != "" {
+		_, err = v.ch.QueueDelete(v.spare, false, false, false)
+		v.spare, v.untidy = "", v.untidy || err != nil
 	}
-	return nil
+	return err
 }
 
 // empty readies the vhost for its next run, which is far quicker than making a
@@ -127,31 +125,28 @@ func (v *vhost) empty() error {
 		return errors.New("the broker did not come back")
 	}
 	health := v.ping()
-	err := errors.Join(health, v.dropSpares())
-	v.spares = map[string]bool{}
+	err := errors.Join(health, v.dropSpare())
+	delete(v.queues, v.plain)
 	for queue := range v.queues {
-		var failed error
-		if v.plain[queue] {
-			v.spares[queue] = true
-			_, failed = v.ch.QueuePurge(queue, false)
-		} else {
-			_, failed = v.ch.QueueDelete(queue, false, false, false)
-		}
+		_, failed := v.ch.QueueDelete(queue, false, false, false)
 		err = errors.Join(err, failed)
 	}
 	for exchange := range v.exchanges {
 		err = errors.Join(err, v.ch.ExchangeDelete(exchange, false, false))
 	}
+	if v.plain != "" { // last, when no other queue can still dead-letter into it
+		_, failed := v.ch.QueuePurge(v.plain, false)
+		err = errors.Join(err, failed)
+	}
 	clear(v.queues)
 	clear(v.exchanges)
-	clear(v.plain)
-	v.untidy = v.untidy || err != nil
+	v.plain, v.spare, v.untidy = "", v.plain, v.untidy || err != nil
 	return health
 }
 
 // release ends the lease of a vhost that has been emptied.
 func (v *vhost) release() {
-	clean := !v.untidy && v.dropSpares() == nil
+	clean := !v.untidy && v.dropSpare() == nil
 	if v.conn != nil {
 		v.conn.Close()
 	}

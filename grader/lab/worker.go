@@ -53,7 +53,7 @@ func (r *Run) Start(name string, args ...string) *Worker {
 		dead: make(chan struct{}), gone: make(chan struct{}),
 	}
 	w.output.worker = w
-	r.must(r.vhost.dropSpares())
+	r.must(r.vhost.dropSpare())
 	shop, theirEnd, err := socketPair()
 	r.must(err)
 	defer theirEnd.Close()
