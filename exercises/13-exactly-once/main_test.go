@@ -141,7 +141,7 @@ func requireOneEffectEach(r *lab.Run, db *tables.Database) {
 	})
 	why := "The input was acked, or marked in the inbox, before its output was safe. " +
 		"Commit the outbox row in the same transaction as the inbox row, and ack after that."
-	if r.Events(lab.Aside).Any() {
+	if r.Events(lab.Aside).Any() { // the check has deleted the queue
 		why = "It reached no queue, and was confirmed all the same. Keep the stub's relay, which publishes as mandatory and looks for the return."
 	}
 	require.Empty(r, missing, "The event of %s was lost. %s", strings.Join(lab.Names(missing...), " and "), why)

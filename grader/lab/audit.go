@@ -61,7 +61,6 @@ func (r *Run) RequireDrained() {
 // fails the run unless a worker for orders gets rid of each.
 func (r *Run) RequireDropsNonOrder(queue string) {
 	for _, task := range r.Tasks(2) {
-		r.Excuse(task)
 		r.Publish(queue, task)
 		r.Await(func() bool { return r.Drained() || len(r.history().OfKind(Deliver).Of(task)) > 1 })
 		if !r.Drained() {

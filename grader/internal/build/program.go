@@ -50,7 +50,7 @@ func (b *Builder) Program(ctx context.Context, source Source, dir string) (strin
 		Dir: dir, Readable: []string{config, filepath.Join(dir, source.Dir), libraries}, Writable: []string{archive, binary},
 	}
 
-	// Inlining (-l) is a quarter of the compiler's work, and no check gains by it.
+	// -l turns inlining off: it is a quarter of the compiler's work, and no check gains by it.
 	compile := []string{"-o", archive, "-importcfg", config, "-p", "main", "-trimpath", dir, "-complete", "-dwarf=false", "-l", "-pack"}
 	link := []string{"-o", binary, "-importcfg", config, "-s", "-w"}
 	if runtime.GOOS == "darwin" { // as the go command builds there
