@@ -22,6 +22,10 @@ func readSource(work course.Work, item course.Item) (build.Source, error) {
 	return build.ReadSource(work.Root, path.Dir(work.Name(item)))
 }
 
+func isStub(source build.Source, item course.Item) bool {
+	return len(source.Files) == 1 && item.IsOriginal([]byte(source.Files[path.Base(item.File())]))
+}
+
 func (s *Scorer) lesson(ctx context.Context, work course.Work, item course.Item, tryStub bool) verdict.Item {
 	source, err := readSource(work, item)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -30,7 +34,7 @@ func (s *Scorer) lesson(ctx context.Context, work course.Work, item course.Item,
 	if err != nil {
 		return failedToRun(item, err)
 	}
-	untouched := len(source.Files) == 1 && item.IsOriginal([]byte(source.Files[path.Base(item.File())]))
+	untouched := isStub(source, item)
 	if untouched && !tryStub {
 		return uniform(item, verdict.NotStarted, "")
 	}
@@ -43,10 +47,10 @@ func (s *Scorer) lesson(ctx context.Context, work course.Work, item course.Item,
 
 // judge builds the program and runs the lesson's tests on it.
 func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build.Source, item course.Item) verdict.Item {
-	if err := s.trials.Acquire(ctx, 1); err != nil {
+	if err := s.lessons.Acquire(ctx, 1); err != nil {
 		return failedToRun(item, err)
 	}
-	defer s.trials.Release(1)
+	defer s.lessons.Release(1)
 	scratch, err := cachedir.Scratch()
 	if err != nil {
 		return failedToRun(item, err)
@@ -63,11 +67,12 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 	}
 	<-allCompiled
 	setup := protocol.Setup{Program: program, Seed: cmp.Or(s.options.Seed, protocol.NewSeed()), Sandbox: s.options.Sandbox, Peers: cohort.peers(), Record: s.options.Record}
-	result := s.runTests(ctx, tests, setup, item)
+	run := &testRun{options: s.options, item: item, binary: tests, setup: setup, quiet: isStub(source, item)}
+	result := run.run(ctx)
 	if result.Status == verdict.Ungraded && ctx.Err() == nil {
 		// The cause may have passed, or lie in the broker. If that cannot be mended, the tests say why.
 		_ = broker.Mend(ctx, s.options.Progress)
-		result = s.runTests(ctx, tests, setup, item)
+		result = run.run(ctx)
 	}
 	return result
 }

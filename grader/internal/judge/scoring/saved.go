@@ -43,7 +43,7 @@ func (s *Scorer) recallOrJudge(ctx context.Context, work course.Work, source bui
 	if err != nil {
 		return failedToRun(item, err)
 	}
-	if s.options.Record {
+	if !s.options.savesResults() {
 		return s.judge(ctx, builder, source, item)
 	}
 	if result, ok := load(file); ok && !s.options.Fresh && (s.options.Seed == 0 || s.options.Seed == result.Seed) {

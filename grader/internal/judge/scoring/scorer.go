@@ -16,8 +16,8 @@ import (
 	"ackbook/grader/internal/judge/verdict"
 )
 
-// maxTrials is well above the number of cores, because tests mostly wait.
-const maxTrials = 64
+// maxLessons bounds the lessons being judged at once. It is well above the number of cores, because tests mostly wait.
+const maxLessons = 64
 
 // Options are the choices of one run. The zero value suits a student.
 type Options struct {
@@ -28,14 +28,25 @@ type Options struct {
 	Sandbox sandbox.Policy
 	// Progress hears of long waits, from several goroutines.
 	Progress func(string)
+	// Waiting hears what a stalled program has yet to do, from several goroutines.
+	Waiting func(lesson course.Item, sentence string)
+	// Failing hears of a lesson's first failure as soon as that is certain, from several goroutines.
+	// The result holds that one check, and the others as not started. It is not told
+	// of a saved result, a compile error or an untouched stub.
+	Failing func(partial verdict.Item)
 	// TryFirstStub makes Score run an untouched stub if it is the next thing
 	// to do, so that its checks can tell the first step.
 	TryFirstStub bool
-	// Record asks for the whole timeline of every crash point. Such results are neither recalled nor saved.
+	// Record asks for the whole timeline of every crash point.
 	Record bool
-	// Only, with Record, names the one check to run. The others are left as not started.
+	// Only names the one check to run, whose status the lesson then has. The others are left as not started.
 	Only string
+	// FailFast stops a lesson at its first failure. Checks that had not ended are left as not started.
+	FailFast bool
 }
+
+// savesResults is false where a result would differ from that of a plain run.
+func (o Options) savesResults() bool { return !o.Record && o.Only == "" && !o.FailFast }
 
 // Scorer judges work against the workbook's tests as they were when it was
 // first used. It is safe for concurrent use.
@@ -45,15 +56,21 @@ type Scorer struct {
 	// A student could edit the workbook's go.mod and shop, so work in the workbook has a builder apart.
 	studentBuilder, authorBuilder func() (*build.Builder, error)
 
-	prune          func()
-	builds, trials *semaphore.Weighted
-	cohorts        map[string]*cohort
+	prune           func()
+	builds, lessons *semaphore.Weighted
+	cohorts         map[string]*cohort
 }
 
 // New returns a Scorer. It does no work until it is used.
 func New(workbook *course.Workbook, options Options) *Scorer {
 	if options.Progress == nil {
 		options.Progress = func(string) {}
+	}
+	if options.Waiting == nil {
+		options.Waiting = func(course.Item, string) {}
+	}
+	if options.Failing == nil {
+		options.Failing = func(verdict.Item) {}
 	}
 	cohorts := map[string]*cohort{}
 	for _, item := range workbook.Items {
@@ -69,9 +86,9 @@ func New(workbook *course.Workbook, options Options) *Scorer {
 		authorBuilder: sync.OnceValues(func() (*build.Builder, error) {
 			return build.NewForAuthor(context.Background(), workbook.Root, options.Sandbox, options.Progress)
 		}),
-		prune:  sync.OnceFunc(pruneCache),
-		builds: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
-		trials: semaphore.NewWeighted(maxTrials),
+		prune:   sync.OnceFunc(pruneCache),
+		builds:  semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		lessons: semaphore.NewWeighted(maxLessons),
 	}
 }
 

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,8 +29,21 @@ import (
 // a broker; a student's program meets the lab's much shorter deadlines first.
 const testsTimeout = 30 * time.Minute
 
-// runTests runs a lesson's test binary once.
-func (s *Scorer) runTests(ctx context.Context, binary string, setup protocol.Setup, item course.Item) verdict.Item {
+var notStarted = verdict.Check{Status: verdict.NotStarted}
+
+// testRun is a lesson's test binary, and the program that it is to judge.
+type testRun struct {
+	options Options
+	item    course.Item
+	binary  string
+	setup   protocol.Setup
+	// quiet holds back news of stalls and failures: for a stub, which is meant to fail, and after the first failure.
+	quiet bool
+}
+
+// run runs the binary once.
+func (t *testRun) run(ctx context.Context) verdict.Item {
+	item, setup, only := t.item, t.setup, t.options.Only
 	encoded, err := json.Marshal(setup)
 	if err != nil {
 		return failedToRun(item, err)
@@ -47,10 +62,9 @@ func (s *Scorer) runTests(ctx context.Context, binary string, setup protocol.Set
 	var output bytes.Buffer
 	ctx, cancel := deadline.WithTimeout(ctx, testsTimeout, context.DeadlineExceeded)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, binary)
-	only := s.options.Record && s.options.Only != ""
-	if only {
-		cmd.Args = append(cmd.Args, "-test.run=/^"+regexp.QuoteMeta(strings.ReplaceAll(s.options.Only, " ", "_"))+"$")
+	cmd := exec.CommandContext(ctx, t.binary)
+	if only != "" {
+		cmd.Args = append(cmd.Args, "-test.run=/^"+regexp.QuoteMeta(strings.ReplaceAll(only, " ", "_"))+"$")
 	}
 	cmd.Env = append(os.Environ(), protocol.Env+"="+string(encoded))
 	cmd.Env = append(cmd.Env, cachedir.TempEnv(scratch)...)
@@ -68,22 +82,26 @@ func (s *Scorer) runTests(ctx context.Context, binary string, setup protocol.Set
 		return failedToRun(item, err)
 	}
 
-	reported, abandoned := s.readUpdates(updates)
+	reported, abandoned := t.readUpdates(updates, cancel)
 	why := item.TestFile() + " lacks a check that " + course.ManifestFile + " lists."
 	if err := cmd.Wait(); err != nil {
 		why = cmp.Or(abandoned, fmt.Sprintf("The checks did not finish (%v): %s", err, safetext.Line(output.String(), 1000)))
 	}
 	absent := verdict.Check{Status: verdict.Ungraded, Message: why}
-	if _, ran := reported[s.options.Only]; only && ran {
-		absent = verdict.Check{Status: verdict.NotStarted}
+	chosen, ranOnly := reported[only]
+	if ranOnly || t.options.FailFast && anyFailed(reported) {
+		absent = notStarted
 	}
 	result := tally(item, reported, absent)
+	if ranOnly {
+		result.Status = chosen.Status
+	}
 	result.Seed = setup.Seed
 	return result
 }
 
-// readUpdates listens until the tests end.
-func (s *Scorer) readUpdates(updates io.Reader) (reported map[string]verdict.Check, abandoned string) {
+// readUpdates listens until the tests end. With FailFast it calls stop at the first failure.
+func (t *testRun) readUpdates(updates io.Reader, stop func()) (reported map[string]verdict.Check, abandoned string) {
 	reported = map[string]verdict.Check{}
 	for decoder := json.NewDecoder(updates); ; {
 		var update protocol.Update
@@ -94,8 +112,43 @@ func (s *Scorer) readUpdates(updates io.Reader) (reported map[string]verdict.Che
 			reported[update.Check.Name] = *update.Check
 		case update.Abandoned != "":
 			abandoned = update.Abandoned
-		default:
-			s.options.Progress(update.Progress)
+		case update.Progress != "":
+			t.options.Progress(update.Progress)
+		case update.LongCheck != "":
+			t.options.Progress(t.item.ID + " passes all other checks. The last one takes some seconds: " + update.LongCheck)
+		case update.Waiting != "" && !t.quiet:
+			t.options.Waiting(t.item, update.Waiting)
 		}
+		failure, failed := failureIn(update)
+		if !failed {
+			continue
+		}
+		if !t.quiet {
+			t.quiet = true
+			t.options.Failing(tally(t.item, map[string]verdict.Check{failure.Name: failure}, notStarted))
+		}
+		if t.options.FailFast {
+			reported[failure.Name] = failure
+			stop()
+			_, _ = io.Copy(io.Discard, updates) // the checks that were stopped report errors
+			return reported, ""
+		}
+	}
+}
+
+func anyFailed(checks map[string]verdict.Check) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(checks)), func(c verdict.Check) bool { return c.Status == verdict.Fail })
+}
+
+func failureIn(update protocol.Update) (verdict.Check, bool) {
+	switch {
+	case update.Failure != nil:
+		failure := *update.Failure
+		failure.Status = verdict.Fail
+		return failure, true
+	case update.Check != nil:
+		return *update.Check, update.Check.Status == verdict.Fail
+	default:
+		return verdict.Check{}, false
 	}
 }
