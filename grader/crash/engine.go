@@ -12,6 +12,9 @@ import (
 // Params say what an Engine runs, and where.
 type Params struct {
 	Broker *broker.Broker
+	// Addresses is how many addresses a process is given for the broker. The default is 1.
+	// Each leads to a node of its own, if the broker has that many.
+	Addresses int
 	// NewHost is called once for each run that overlaps another.
 	NewHost func() Host
 	// Dir holds the runs' files. The caller removes it.
@@ -64,7 +67,7 @@ type Engine struct {
 
 // New returns an Engine that works until ctx ends. Every run then kills its programs and returns.
 func New(ctx context.Context, params Params) *Engine {
-	params.Limits = params.Limits.withDefaults()
+	params.Limits, params.Addresses = params.Limits.withDefaults(), max(1, params.Addresses)
 	return &Engine{params: params, ctx: ctx, slots: newSlots(max(1, params.Overlap)), pauses: countPauses(ctx)}
 }
 

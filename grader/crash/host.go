@@ -3,11 +3,8 @@ package crash
 import (
 	"io"
 	"net"
-	"net/url"
 	"os"
 	"syscall"
-
-	"ackbook/grader/crash/amqp"
 )
 
 // Host knows the program under test, and starts its processes. It serves one run at a time.
@@ -22,28 +19,51 @@ type Host interface {
 // Command is what a run adds to the Host's own command.
 type Command struct {
 	Args []string
-	// Env holds the taps' variables.
-	Env []string
+	// Ports is how many TCP ports the Host must open for the process to dial. Given their
+	// addresses, Env returns the process's variables: [BrokerEnv] first, then those of the taps.
+	Ports int
+	Env   func(addrs []string) []string
 	// Dir is an empty working folder, and Shared holds the files of [Run.Share].
 	Dir, Shared string
 	// Output takes both standard output and standard error.
 	Output io.Writer
 	// Files become descriptors 3, 4 and so on.
 	Files []*os.File
-	// Login is the only one that the process's Listener lets in.
-	Login amqp.Login
 }
 
-// BrokerURL returns what the process must dial, given the address of its Listener.
-func (c Command) BrokerURL(addr string) string {
-	u := url.URL{Scheme: "amqp", User: url.UserPassword(c.Login.User, c.Login.Password), Host: addr, Path: "/"}
-	return u.String()
+// The variables that tell a process where the broker is.
+const (
+	// BrokerEnv holds a URL.
+	BrokerEnv = "AMQP_URL"
+	// ClusterEnv holds one for each of [Params.Addresses], with commas between.
+	ClusterEnv = "AMQP_URLS"
+)
+
+// Listen opens the ports on loopback, for a process that shares our network, and returns its variables.
+func (c Command) Listen() (listeners []net.Listener, env []string, err error) {
+	var addrs []string
+	for range c.Ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			CloseAll(listeners)
+			return nil, nil, err
+		}
+		listeners, addrs = append(listeners, listener), append(addrs, listener.Addr().String())
+	}
+	return listeners, c.Env(addrs), nil
+}
+
+// CloseAll closes listeners or files whose errors no longer matter.
+func CloseAll[T io.Closer](all []T) {
+	for _, each := range all {
+		_ = each.Close()
+	}
 }
 
 // Process is a started Command. Its methods must be safe for concurrent use.
 type Process interface {
-	// Listener accepts the process's AMQP connections. The engine closes it.
-	Listener() net.Listener
+	// Listeners accept what the process dials, one for each port. The engine closes them.
+	Listeners() []net.Listener
 	// Terminate sends SIGTERM.
 	Terminate()
 	// Kill ends the process and its children at once.

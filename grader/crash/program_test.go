@@ -96,24 +96,24 @@ func (h forwarderHost) Start(c crash.Command) (crash.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listeners, env, err := c.Listen()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(self)
-	cmd.Env = []string{habitsEnv + "=" + string(h), "AMQP_URL=" + c.BrokerURL(listener.Addr().String())}
+	cmd.Env = append(env, habitsEnv+"="+string(h))
 	cmd.Stdout, cmd.Stderr = c.Output, c.Output
-	return forwarder{cmd, listener}, cmd.Start()
+	return forwarder{cmd, listeners}, cmd.Start()
 }
 
 type forwarder struct {
-	cmd      *exec.Cmd
-	listener net.Listener
+	cmd       *exec.Cmd
+	listeners []net.Listener
 }
 
-func (f forwarder) Listener() net.Listener { return f.listener }
-func (f forwarder) Terminate()             { _ = f.cmd.Process.Signal(syscall.SIGTERM) }
-func (f forwarder) Kill()                  { _ = f.cmd.Process.Kill() }
+func (f forwarder) Listeners() []net.Listener { return f.listeners }
+func (f forwarder) Terminate()                { _ = f.cmd.Process.Signal(syscall.SIGTERM) }
+func (f forwarder) Kill()                     { _ = f.cmd.Process.Kill() }
 
 func (f forwarder) Wait() crash.ExitStatus {
 	_ = f.cmd.Wait() // the state says all that the error does

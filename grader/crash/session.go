@@ -23,8 +23,10 @@ var errUnreachable = errors.New("no answer")
 // session is one AMQP connection of a worker, as the tap shows it.
 type session struct {
 	worker *Worker
-	conn   net.Conn
-	reader *bufio.Reader
+	// address says which of the process's addresses it dialled.
+	address int
+	conn    net.Conn
+	reader  *bufio.Reader
 	// hangUp breaks the connection and closes broken. over closes when the broker has seen it go.
 	hangUp       func()
 	broken, over chan struct{}
@@ -34,9 +36,9 @@ type session struct {
 	channels map[uint16]*channel
 }
 
-func (w *Worker) acceptConnections() {
+func (w *Worker) acceptConnections(address int, listener net.Listener) {
 	for r := w.run; ; {
-		conn, err := w.process.Listener().Accept()
+		conn, err := listener.Accept()
 		if err != nil {
 			if !errors.Is(err, net.ErrClosed) {
 				r.Abort(fmt.Errorf("cannot take the program's connection: %w", err))
@@ -44,7 +46,7 @@ func (w *Worker) acceptConnections() {
 			return
 		}
 		s := &session{
-			worker: w, conn: conn, reader: bufio.NewReaderSize(conn, 16),
+			worker: w, address: address, conn: conn, reader: bufio.NewReaderSize(conn, 16),
 			broken: make(chan struct{}), over: make(chan struct{}), channels: map[uint16]*channel{},
 		}
 		s.hangUp = sync.OnceFunc(func() {

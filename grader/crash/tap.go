@@ -1,6 +1,9 @@
 package crash
 
-import "os"
+import (
+	"net"
+	"os"
+)
 
 // Tap stands between a program and something other than the broker, such as a
 // database or an outside service. It reports each call with [Worker.Before] and
@@ -16,14 +19,39 @@ type Attachment struct {
 	Env []string
 	// Files are for the process to inherit. The engine closes them.
 	Files []*os.File
-	// Serve returns when the process is [Worker.Dead], and all that it sent is dealt with.
+	// Address, if set, asks for a TCP port that only this process can reach, also in a sandbox. It returns the
+	// variables that name the port. Accept serves it, and returns when the engine has closed the listener
+	// and all that the process sent is dealt with.
+	Address func(addr string) (env []string)
+	Accept  func(net.Listener)
+	// Serve, if set, returns when the process is [Worker.Dead], and all that it sent is dealt with.
 	Serve func()
-	// Close frees what the attachment holds, and so makes Serve return. It may be called twice.
+	// Close, if set, frees what the attachment holds, and so makes Serve and Accept return. It may be called twice.
 	Close func()
 }
 
 // Attach gives the tap to every process that is started from now on.
 func (r *Run) Attach(tap Tap) { r.taps = append(r.taps, tap) }
+
+// attach returns the attachments that it made, also after an error.
+func (r *Run) attach(w *Worker) (attachments []Attachment, err error) {
+	for _, tap := range r.taps {
+		attachment, err := tap.Attach(w)
+		if err != nil {
+			return attachments, err
+		}
+		attachments = append(attachments, attachment)
+	}
+	return attachments, nil
+}
+
+func closeTaps(attachments []Attachment) {
+	for _, attachment := range attachments {
+		if attachment.Close != nil {
+			attachment.Close()
+		}
+	}
+}
 
 // Decision says what a Tap must do with a call.
 type Decision int

@@ -2,7 +2,9 @@ package crash
 
 import (
 	"crypto/rand"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,56 +51,79 @@ func (r *Run) Start(name string, args ...string) *Worker {
 	}
 	r.Must(r.vhost.useSpare(func(spare plainQueue) bool { return spare.byProgram && len(r.backlog(spare.name, false)) > 0 }))
 
-	command := Command{Args: args, Env: slices.Clip(r.env), Dir: r.workDir(), Shared: r.sharedDir(), Output: &w.output, Login: w.login}
-	var attachments []Attachment
-	closeTaps := func() {
-		for _, attachment := range attachments {
-			attachment.Close()
-		}
-	}
-	var err error
-	for _, tap := range r.taps {
-		var attachment Attachment
-		if attachment, err = tap.Attach(w); err != nil {
-			break
-		}
-		attachments = append(attachments, attachment)
-		command.Env, command.Files = append(command.Env, attachment.Env...), append(command.Files, attachment.Files...)
-	}
+	attachments, err := r.attach(w)
+	command := w.command(args, attachments)
 	if err == nil {
 		w.process, err = r.host.Start(command)
 	}
-	for _, file := range command.Files {
-		file.Close()
-	}
-	if err != nil {
-		closeTaps()
+	if CloseAll(command.Files); err != nil {
+		closeTaps(attachments)
 		r.Must(err)
 	}
 
 	r.mu.Lock()
 	r.workers = append(r.workers, w)
 	r.mu.Unlock()
-	w.serving.Go(w.acceptConnections)
-	for _, attachment := range attachments {
-		w.serving.Go(attachment.Serve)
+	listeners := w.process.Listeners()
+	for address, listener := range listeners[:r.engine.params.Addresses] {
+		w.serving.Go(func() { w.acceptConnections(address, listener) })
 	}
-	go w.awaitDeath(closeTaps)
+	listeners = listeners[r.engine.params.Addresses:]
+	for _, attachment := range attachments {
+		if attachment.Serve != nil {
+			w.serving.Go(attachment.Serve)
+		}
+		if attachment.Address != nil {
+			listener := listeners[0]
+			listeners = listeners[1:]
+			w.serving.Go(func() { attachment.Accept(listener) })
+		}
+	}
+	go w.awaitDeath(attachments)
 	return w
 }
 
-func (w *Worker) awaitDeath(closeTaps func()) {
+// command gives the first ports to the broker, and the rest to the taps that ask for one.
+func (w *Worker) command(args []string, attachments []Attachment) Command {
+	r, brokers := w.run, w.run.engine.params.Addresses
+	c := Command{Args: args, Ports: brokers, Dir: r.workDir(), Shared: r.sharedDir(), Output: &w.output}
+	for _, attachment := range attachments {
+		if c.Files = append(c.Files, attachment.Files...); attachment.Address != nil {
+			c.Ports++
+		}
+	}
+	c.Env = func(addrs []string) []string {
+		var urls []string
+		for _, addr := range addrs[:brokers] {
+			u := url.URL{Scheme: "amqp", User: url.UserPassword(w.login.User, w.login.Password), Host: addr, Path: "/"}
+			urls = append(urls, u.String())
+		}
+		env := append([]string{BrokerEnv + "=" + urls[0]}, r.env...)
+		if addrs = addrs[brokers:]; brokers > 1 {
+			env = append(env, ClusterEnv+"="+strings.Join(urls, ","))
+		}
+		for _, attachment := range attachments {
+			if env = append(env, attachment.Env...); attachment.Address != nil {
+				env, addrs = append(env, attachment.Address(addrs[0])...), addrs[1:]
+			}
+		}
+		return env
+	}
+	return c
+}
+
+func (w *Worker) awaitDeath(attachments []Attachment) {
 	w.exit = w.process.Wait()
 	close(w.dead)
 	w.output.flush()
-	w.process.Listener().Close()
+	CloseAll(w.process.Listeners())
 	overdue := time.AfterFunc(drainDeadline, func() {
-		closeTaps()
+		closeTaps(attachments)
 		w.hangUp()
 	})
 	w.serving.Wait()
 	overdue.Stop()
-	closeTaps()
+	closeTaps(attachments)
 
 	w.run.mu.Lock()
 	defer w.run.mu.Unlock()

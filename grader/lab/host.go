@@ -15,16 +15,16 @@ type host struct {
 
 func (h host) Start(c crash.Command) (crash.Process, error) {
 	started, err := h.Box.Start(sandbox.Command{
-		Path: h.program, Args: c.Args, Env: c.Env, Dir: c.Dir, Shared: c.Shared,
+		Path: h.program, Args: c.Args, Dir: c.Dir, Shared: c.Shared,
 		Stdout: c.Output, Stderr: c.Output, Files: c.Files,
-		Endpoint: func(addr string) string { return "AMQP_URL=" + c.BrokerURL(addr) },
+		Ports: c.Ports, PortEnv: c.Env,
 	})
 	return process{started}, err
 }
 
 type process struct{ *sandbox.Process }
 
-func (p process) Listener() net.Listener { return p.Process.Listener }
+func (p process) Listeners() []net.Listener { return p.Process.Listeners }
 
 func (p process) Wait() crash.ExitStatus {
 	exit := p.Process.Wait()

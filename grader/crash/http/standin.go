@@ -53,18 +53,14 @@ func Target(e crash.Event) (method, path string) {
 
 // Attach gives the process an address of its own on loopback.
 func (s *StandIn) Attach(w *crash.Worker) (crash.Attachment, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return crash.Attachment{}, err
-	}
 	server := &http.Server{
 		Handler:  http.HandlerFunc(func(rw http.ResponseWriter, request *http.Request) { s.serve(w, rw, request) }),
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	return crash.Attachment{
-		Env: []string{s.Env + "=http://" + listener.Addr().String()},
-		Serve: func() {
+		Address: func(addr string) []string { return []string{s.Env + "=http://" + addr} },
+		Accept: func(listener net.Listener) {
 			go func() { _ = server.Serve(listener) }() // which ends with an error when it is shut down
 			<-w.Dead()
 			_ = server.Shutdown(ctx) // Close ends what is left
@@ -72,7 +68,6 @@ func (s *StandIn) Attach(w *crash.Worker) (crash.Attachment, error) {
 		Close: func() {
 			cancel()
 			server.Close()
-			listener.Close()
 		},
 	}, nil
 }

@@ -9,8 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"ackbook/grader/crash"
-	"ackbook/grader/crash/amqp"
 	"ackbook/grader/crash/deadline"
 	"ackbook/grader/crash/postgres"
 	"ackbook/grader/crash/servers/database"
@@ -96,7 +94,7 @@ func (t *test) migrate(ctx context.Context) error {
 	}()
 	urls := map[string]string{
 		t.Postgres.Env: t.template.URL(),
-		t.RabbitMQ.Env: crash.Command{Login: amqp.Login{User: "none", Password: "none"}}.BrokerURL(nowhere.Addr().String()),
+		t.RabbitMQ.Env: "amqp://none:none@" + nowhere.Addr().String() + "/",
 	}
 	for _, h := range t.HTTP {
 		urls[h.Env] = "http://" + nowhere.Addr().String()

@@ -28,21 +28,24 @@ func listen() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
 
 // Start implements [crash.Host].
 func (h host) Start(c crash.Command) (crash.Process, error) {
-	listener, err := listen()
+	listeners, env, err := c.Listen()
 	if err != nil {
 		return nil, err
 	}
-	urls := map[string]string{h.plan.RabbitMQ.Env: c.BrokerURL(listener.Addr().String())}
-	for _, variable := range c.Env {
+	urls := map[string]string{}
+	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
+		if len(urls) == 0 { // the broker's comes first
+			name = h.plan.RabbitMQ.Env
+		}
 		urls[name] = value
 	}
 	tree, err := startCommand(h.plan, h.plan.Run, urls, proctree.Command{Output: c.Output})
 	if err != nil {
-		listener.Close()
+		crash.CloseAll(listeners)
 		return nil, err
 	}
-	return process{tree, listener, h.cpu}, nil
+	return process{tree, listeners, h.cpu}, nil
 }
 
 // Reset implements [crash.Host].
@@ -67,11 +70,11 @@ func startCommand(p *plan.Plan, command plan.Command, urls map[string]string, c 
 
 type process struct {
 	*proctree.Tree
-	listener net.Listener
-	cpu      *cpuMeter
+	listeners []net.Listener
+	cpu       *cpuMeter
 }
 
-func (p process) Listener() net.Listener { return p.listener }
+func (p process) Listeners() []net.Listener { return p.listeners }
 
 func (p process) Wait() crash.ExitStatus {
 	exit := p.Tree.Wait()

@@ -11,8 +11,8 @@ import (
 // folders and its network. A Box is for one goroutine at a time.
 type Box struct {
 	policy Policy
-	// room is nil until a process needs one.
-	room *room
+	// namespace is nil until a process needs one.
+	namespace *namespace
 	// sealed is the Shared folder, while processes may be using it.
 	sealed string
 }
@@ -32,9 +32,7 @@ func (b *Box) Start(c Command) (*Process, error) {
 	process.output.handOver()
 	if err != nil {
 		process.output.finish()
-		if process.Listener != nil {
-			process.Listener.Close()
-		}
+		process.closeListeners()
 		return nil, fmt.Errorf("cannot start %s: %w", filepath.Base(c.Path), err)
 	}
 	return process, nil
@@ -43,21 +41,21 @@ func (b *Box) Start(c Command) (*Process, error) {
 // Reset sees to it that later processes find nothing of the earlier ones, all of which have ended.
 func (b *Box) Reset() {
 	b.unseal()
-	if b.room != nil && !b.room.asNew() {
-		b.vacate()
+	if b.namespace != nil && b.namespace.isDirty() {
+		b.closeNamespace()
 	}
 }
 
 // Close ends the sandbox. The Box makes another if it is used again.
 func (b *Box) Close() {
-	b.vacate()
+	b.closeNamespace()
 	b.unseal()
 }
 
-func (b *Box) vacate() {
-	if b.room != nil {
-		_ = b.room.close() // it matters only as the reason why a start failed
-		b.room = nil
+func (b *Box) closeNamespace() {
+	if b.namespace != nil {
+		_ = b.namespace.close() // it matters only as the reason why a start failed
+		b.namespace = nil
 	}
 }
 

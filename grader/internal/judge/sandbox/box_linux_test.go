@@ -37,10 +37,10 @@ func TestABoxKeepsFilesUntilItIsReset(t *testing.T) {
 func TestAnUntouchedSandboxOutlastsAReset(t *testing.T) {
 	box, run := boxed(t)
 	run("exit", "0")
-	first := box.room
+	first := box.namespace
 	box.Reset()
 	run("exit", "0")
-	assert.Same(t, first, box.room)
+	assert.Same(t, first, box.namespace)
 }
 
 func TestAfterAResetABoxShowsTheNewFileOfAnOldName(t *testing.T) {
@@ -56,14 +56,14 @@ func TestAfterAResetABoxShowsTheNewFileOfAnOldName(t *testing.T) {
 func TestAProgramThatEndsItsSandboxDoesNotStopTheNext(t *testing.T) {
 	box, run := boxed(t)
 	run("exit", "0")
-	first := box.room
+	first := box.namespace
 	run("signal", "1") // the sandbox's own first process
 	_, err := first.link.Receive(nil)
 	require.Error(t, err, "the link ends with the launcher")
 	assert.Equal(t, "first x\n", run("print", "1"))
 }
 
-func TestEachProcessInABoxHasItsOwnEndpointAndThreads(t *testing.T) {
+func TestEachProcessInABoxHasItsOwnPortsAndThreads(t *testing.T) {
 	box, dir := bubblewrap(t).NewBox(), t.TempDir()
 	defer box.Close()
 	addrs := map[string]bool{}
@@ -71,12 +71,12 @@ func TestEachProcessInABoxHasItsOwnEndpointAndThreads(t *testing.T) {
 	for range 3 {
 		process, err := box.Start(Command{
 			Path: probePath, Args: []string{"idle"}, Dir: dir,
-			Endpoint: func(addr string) string { addrs[addr] = true; return "ENDPOINT=" + addr },
+			Ports: 2, PortEnv: func(own []string) []string { addrs[own[0]], addrs[own[1]] = true, true; return nil },
 		})
 		require.NoError(t, err)
 		processes = append(processes, process)
 	}
-	assert.Len(t, addrs, len(processes))
+	assert.Len(t, addrs, 2*len(processes))
 
 	// With the threads of the others and of the launcher, these would be too many.
 	greedy, err := box.Start(Command{Path: probePath, Args: []string{"threads", fmt.Sprint(maxThreads() - 10)}, Dir: dir, Env: []string{"GOMAXPROCS=2"}})
@@ -85,7 +85,7 @@ func TestEachProcessInABoxHasItsOwnEndpointAndThreads(t *testing.T) {
 	for _, process := range processes {
 		process.Kill()
 		process.Wait()
-		process.Listener.Close()
+		process.closeListeners()
 	}
 }
 

@@ -19,7 +19,7 @@ const (
 
 func inside(program string) string { return filepath.Join(programsInside, filepath.Base(program)) }
 
-// options describe a world that holds nothing but what the command names.
+// options describe a file system that holds nothing but what the command names.
 func (p Policy) options(c Command, first launch.Init) []string {
 	options := []string{
 		"--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
@@ -47,7 +47,7 @@ func (p Policy) options(c Command, first launch.Init) []string {
 	if c.Shared != "" {
 		bind("--bind", c.Shared)
 	}
-	if c.Compiler { // with the tools beside it, so that the linker can follow in the same room
+	if c.Compiler { // with the tools beside it, so that the linker can follow in the same namespace
 		options = append(options, "--ro-bind", filepath.Dir(c.Path), programsInside)
 	} else {
 		options = append(options, "--perms", "0755", "--dir", programsInside, "--ro-bind", c.Path, inside(c.Path))
@@ -56,8 +56,8 @@ func (p Policy) options(c Command, first launch.Init) []string {
 }
 
 // open starts bubblewrap. The options go through a pipe, which holds it back
-// until its children will inherit what sacrifice sets.
-func (r *room) open(bwrap string, first launch.Init) error {
+// until its children will inherit what preferForOOMKill sets.
+func (n *namespace) open(bwrap string, first launch.Init) error {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err
@@ -72,14 +72,14 @@ func (r *room) open(bwrap string, first launch.Init) error {
 
 	cmd := exec.Command(bwrap, "--args", "3", launcherInside, launch.InitArg)
 	cmd.Env, cmd.Dir = launch.Environ(first), "/"
-	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = theirs, &r.complaints, []*os.File{reader}
+	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = theirs, &n.errorOutput, []*os.File{reader}
 	cmd.SysProcAttr = Tethered(syscall.SIGKILL)
 	if err := cmd.Start(); err != nil {
 		link.Close()
 		return err
 	}
-	sacrifice(cmd.Process.Pid)
-	_, _ = writer.WriteString(strings.Join(r.options, "\x00") + "\x00") // if bubblewrap has died, the link shows it
-	r.bwrap, r.link = cmd, link
+	preferForOOMKill(cmd.Process.Pid)
+	_, _ = writer.WriteString(strings.Join(n.options, "\x00") + "\x00") // if bubblewrap has died, the link shows it
+	n.bwrap, n.link = cmd, link
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"sync"
 	"syscall"
 )
@@ -30,21 +29,23 @@ func startUnconfined(process *Process, c Command, stdout, stderr *os.File) error
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	restrain(cmd.Process.Pid, c)
+	applyLimits(cmd.Process.Pid, c)
 	process.program = &child{cmd: cmd}
 	return nil
 }
 
-// listenOnLoopback opens the endpoint of a process that shares our network,
+// listenOnLoopback opens the ports of a process that shares our network,
 // and returns the process's environment.
 func (p *Process) listenOnLoopback(c Command) (env []string, err error) {
-	if c.Endpoint == nil {
-		return c.Env, nil
+	var addrs []string
+	for range c.Ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		p.Listeners, addrs = append(p.Listeners, listener), append(addrs, listener.Addr().String())
 	}
-	if p.Listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-		return nil, err
-	}
-	return append(slices.Clip(c.Env), c.Endpoint(p.Listener.Addr().String())), nil
+	return c.environ(addrs), nil
 }
 
 func (c *child) terminate() { c.signal(c.cmd.Process.Pid, syscall.SIGTERM) }

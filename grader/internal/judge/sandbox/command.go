@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -16,7 +17,7 @@ type Command struct {
 	// Env is the whole environment.
 	Env []string
 	// Dir is the working folder. A confined process finds there only what
-	// Readable and Writable name, and room for a little of its own.
+	// Readable and Writable name, and a little space of its own.
 	Dir string
 	// Readable are files and folders; Writable are files that already exist.
 	Readable, Writable []string
@@ -30,21 +31,29 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Files become descriptors 3, 4 and so on.
 	Files []*os.File
-	// Endpoint, if set, gives the process one TCP address to dial. It returns
-	// the environment entry that names the address.
-	Endpoint func(addr string) string
+	// Ports is how many TCP addresses the process gets to dial. PortEnv returns the environment entries that name them.
+	Ports   int
+	PortEnv func(addrs []string) []string
+}
+
+// environ returns the whole environment, given the addresses of the ports.
+func (c Command) environ(addrs []string) []string {
+	if c.Ports == 0 {
+		return c.Env
+	}
+	return slices.Concat(c.Env, c.PortEnv(addrs))
 }
 
 // Process is a started Command. Its methods are safe for concurrent use.
 type Process struct {
-	// Listener accepts what the process dials at its endpoint. The caller closes it.
-	Listener net.Listener
+	// Listeners accept what the process dials at its ports. The caller closes them.
+	Listeners []net.Listener
 
-	program program
-	output  output
-	tidy    []func()
-	waited  sync.Once
-	exit    Exit
+	program  program
+	output   output
+	cleanups []func()
+	waited   sync.Once
+	exit     Exit
 }
 
 // program is a running process. Signals sent after its end go nowhere.
@@ -60,6 +69,12 @@ type Exit struct {
 	Signal syscall.Signal // zero unless a signal ended it
 }
 
+func (p *Process) closeListeners() {
+	for _, listener := range p.Listeners {
+		listener.Close()
+	}
+}
+
 // Terminate sends the process SIGTERM.
 func (p *Process) Terminate() { p.program.terminate() }
 
@@ -72,8 +87,8 @@ func (p *Process) Wait() Exit {
 	p.waited.Do(func() {
 		status := p.program.wait()
 		p.output.finish()
-		for _, tidy := range p.tidy {
-			tidy()
+		for _, cleanup := range p.cleanups {
+			cleanup()
 		}
 		p.exit = Exit{Code: status.ExitStatus()}
 		if status.Signaled() {

@@ -28,7 +28,7 @@ func (b *Box) start(process *Process, c Command, stdout, stderr *os.File) error 
 			return err
 		}
 		if c.Compiler {
-			process.tidy = append(process.tidy, func() { takeBack(c.Writable) })
+			process.cleanups = append(process.cleanups, func() { takeBack(c.Writable) })
 		}
 	}
 	plan := launch.Plan{Path: c.Path, Args: c.Args, Env: c.Env, Files: len(c.Files), Limits: limitsFor(c)}

@@ -127,7 +127,7 @@ func runHeld(t *testing.T, policy Policy, args ...string) (Exit, string) {
 
 func TestLimitsAreTheSameUnderEveryPolicy(t *testing.T) {
 	eachPolicy(t, allPolicies(t), func(t *testing.T, policy Policy) {
-		for _, test := range []struct{ action, within, beyond, complaint string }{
+		for _, test := range []struct{ action, within, beyond, message string }{
 			{"grow", "128", "300", "memory"},
 			{"allocate", "128", "1024", "memory"},
 			{"bigfile", "8", "17", "file too large|no space left"},
@@ -136,7 +136,7 @@ func TestLimitsAreTheSameUnderEveryPolicy(t *testing.T) {
 			exit, said := runHeld(t, policy, test.action, test.within)
 			assert.Equal(t, Exit{}, exit, said)
 			_, said = runHeld(t, policy, test.action, test.beyond)
-			assert.Regexp(t, test.complaint, said)
+			assert.Regexp(t, test.message, said)
 		}
 		_, said := runHeld(t, policy, "cpu-limit")
 		assert.Equal(t, "60", said)

@@ -14,7 +14,7 @@ const (
 	megabyte = 1 << 20
 	// reserved is address space that the Go runtime claims and never fills.
 	reserved = 1536 * megabyte
-	// scratchSize is the room in the working folder, and again in /tmp.
+	// scratchSize is the space in the working folder, and again in /tmp.
 	scratchSize = 16 * megabyte
 )
 
@@ -40,15 +40,15 @@ func limitsFor(c Command) launch.Limits {
 // maxThreads leaves the Go runtime its thread for each core, and plenty more.
 func maxThreads() uint64 { return 128 + 2*uint64(runtime.NumCPU()) }
 
-// restrain caps an unconfined process that has just started. It may be over by
+// applyLimits caps an unconfined process that has just started. It may be over by
 // now, so failures mean nothing.
-func restrain(pid int, c Command) {
+func applyLimits(pid int, c Command) {
 	_ = limitsFor(c).Apply(pid)
-	sacrifice(pid)
+	preferForOOMKill(pid)
 }
 
-// sacrifice makes the process and its future children the kernel's first choice
+// preferForOOMKill makes the process and its future children the kernel's first choice
 // when the machine is out of memory, ahead of the broker and the grader.
-func sacrifice(pid int) {
+func preferForOOMKill(pid int) {
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0)
 }

@@ -72,9 +72,7 @@ func run(t *testing.T, policy Policy, c Command) (Exit, string) {
 	process, err := policy.Start(c)
 	require.NoError(t, err)
 	exit := process.Wait()
-	if process.Listener != nil {
-		process.Listener.Close()
-	}
+	process.closeListeners()
 	return exit, said.String()
 }
 

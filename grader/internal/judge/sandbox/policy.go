@@ -39,6 +39,6 @@ func (p Policy) Start(c Command) (*Process, error) {
 		box.Close()
 		return nil, err
 	}
-	process.tidy = append(process.tidy, box.Close)
+	process.cleanups = append(process.cleanups, box.Close)
 	return process, nil
 }

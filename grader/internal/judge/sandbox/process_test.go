@@ -87,15 +87,15 @@ func TestTheFirstFileIsDescriptor3(t *testing.T) {
 	})
 }
 
-func TestTheEndpointKeepsWhatADeadProgramSent(t *testing.T) {
+func TestAPortKeepsWhatADeadProgramSent(t *testing.T) {
 	eachPolicy(t, allPolicies(t), func(t *testing.T, policy Policy) {
 		c := probe(t, "endpoint")
-		c.Endpoint = func(addr string) string { return "ENDPOINT=" + addr }
+		c.Ports, c.PortEnv = 2, func(addrs []string) []string { return []string{"ENDPOINT=" + addrs[1]} }
 		process, err := policy.Start(c)
 		require.NoError(t, err)
-		defer process.Listener.Close()
+		defer process.closeListeners()
 		require.Equal(t, Exit{}, process.Wait())
-		conn, err := process.Listener.Accept()
+		conn, err := process.Listeners[1].Accept()
 		require.NoError(t, err)
 		defer conn.Close()
 		sent, err := io.ReadAll(conn)
@@ -114,7 +114,7 @@ func TestAProgramThatCannotStartIsAnError(t *testing.T) {
 		require.NoError(t, os.WriteFile(c.Path, []byte("not a program"), 0o700))
 		_, err = policy.Start(c)
 		require.ErrorContains(t, err, "exec format error")
-		assert.Empty(t, said.String(), "the sandbox's complaint must not pass for the program's output")
+		assert.Empty(t, said.String(), "the sandbox's message must not pass for the program's output")
 	})
 }
 

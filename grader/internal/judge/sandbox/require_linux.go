@@ -90,14 +90,14 @@ func (p Policy) prove() error {
 	var said strings.Builder
 	process, err := p.Start(Command{
 		Path: p.Launcher, Args: []string{launch.ProbeArg}, Stdout: &said, Stderr: &said,
-		Endpoint: func(addr string) string { return "ENDPOINT=" + addr },
+		Ports: 1, PortEnv: func([]string) []string { return nil },
 	})
 	if err != nil {
 		return err
 	}
-	defer process.Listener.Close()
+	defer process.closeListeners()
 	if exit := process.Wait(); exit != (Exit{}) {
-		return fmt.Errorf("a trial program ended with %+v: %s", exit, said.String())
+		return fmt.Errorf("a test program ended with %+v: %s", exit, said.String())
 	}
 	return nil
 }

@@ -17,11 +17,11 @@ func Require(context.Context, string) (Policy, error) { return Policy{}, errNotL
 // AsUser fails: only Linux has the sandbox.
 func AsUser(context.Context, string, string) (Policy, error) { return Policy{}, errNotLinux }
 
-// room is what only Linux has.
-type room struct{}
+// namespace is what only Linux has.
+type namespace struct{}
 
-func (*room) asNew() bool  { return true }
-func (*room) close() error { return nil }
+func (*namespace) isDirty() bool { return false }
+func (*namespace) close() error  { return nil }
 
 func (b *Box) start(process *Process, c Command, stdout, stderr *os.File) error {
 	if b.policy != (Policy{}) {
@@ -39,8 +39,8 @@ func Tethered(syscall.Signal) *syscall.SysProcAttr {
 // FavourThroughput does nothing: only Linux takes the hint.
 func FavourThroughput() {}
 
-// restrain does nothing: macOS cannot set the limits of another process.
-func restrain(int, Command) {}
+// applyLimits does nothing: macOS cannot set the limits of another process.
+func applyLimits(int, Command) {}
 
 // awaitDeath returns when the child has ended, and leaves it to be reaped.
 func awaitDeath(pid int) error {

@@ -59,7 +59,7 @@ func (p Policy) startAsUser(process *Process, c Command, plan launch.Plan, stdou
 	if err := launch.Start(cmd, plan, c.Files, stdout, stderr); err != nil {
 		return err
 	}
-	sacrifice(cmd.Process.Pid)
+	preferForOOMKill(cmd.Process.Pid)
 	process.program = &child{cmd: cmd}
 	return nil
 }

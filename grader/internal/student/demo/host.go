@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"net"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -13,11 +14,16 @@ import (
 type host struct{ latest *process }
 
 func (h *host) Start(command crash.Command) (crash.Process, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listeners, env, err := command.Listen()
 	if err != nil {
 		return nil, err
 	}
-	h.latest = &process{listener: listener, url: command.BrokerURL(listener.Addr().String())}
+	h.latest = &process{listeners: listeners}
+	for _, variable := range env { // on a cluster, the second replaces the first
+		if name, urls, _ := strings.Cut(variable, "="); name == crash.BrokerEnv || name == crash.ClusterEnv {
+			h.latest.urls = strings.Split(urls, ",")
+		}
+	}
 	h.latest.life, h.latest.end = context.WithCancel(context.Background())
 	return h.latest, nil
 }
@@ -27,15 +33,16 @@ func (*host) Close() {}
 
 // process owns a client's sockets, which close without a word when it ends.
 type process struct {
-	listener net.Listener
-	url      string
-	life     context.Context
-	end      func()
+	listeners []net.Listener
+	// urls has one for each node. dial uses the first.
+	urls []string
+	life context.Context
+	end  func()
 }
 
-func (p *process) Listener() net.Listener { return p.listener }
-func (p *process) Terminate()             { p.end() }
-func (p *process) Kill()                  { p.end() }
+func (p *process) Listeners() []net.Listener { return p.listeners }
+func (p *process) Terminate()                { p.end() }
+func (p *process) Kill()                     { p.end() }
 
 func (p *process) Wait() crash.ExitStatus {
 	<-p.life.Done()
@@ -43,7 +50,7 @@ func (p *process) Wait() crash.ExitStatus {
 }
 
 func (p *process) dial() (*amqp.Connection, error) {
-	return amqp.DialConfig(p.url, amqp.Config{Dial: func(network, addr string) (net.Conn, error) {
+	return amqp.DialConfig(p.urls[0], amqp.Config{Dial: func(network, addr string) (net.Conn, error) {
 		socket, err := amqp.DefaultDial(patience)(network, addr)
 		if err == nil {
 			context.AfterFunc(p.life, func() { socket.Close() })

@@ -19,14 +19,14 @@ import (
 // program's standard output, standard error and files. On the new link process 1
 // sends Started and, unless that is an error, Ended.
 
-// Started carries a pidfd for the program and then its listening socket, if any.
+// Started carries a pidfd for the program and then its listening sockets.
 type Started struct{ Error string }
 
 // Ended says how a program ended.
 type Ended struct {
 	Status syscall.WaitStatus
-	// Littered is true if the scratch folders are no longer as they were made.
-	Littered bool
+	// Dirty is true if the scratch folders are no longer as they were made.
+	Dirty bool
 }
 
 const (

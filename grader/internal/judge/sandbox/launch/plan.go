@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ordersEnv carries a Plan or an Init, since other users can read a command line.
-const ordersEnv = "ACKBOOK_ORDERS"
+// settingsEnv carries a Plan or an Init, since other users can read a command line.
+const settingsEnv = "ACKBOOK_LAUNCH"
 
 // The launcher's arguments. With none, it takes the last step.
 const (
@@ -35,8 +35,8 @@ type Plan struct {
 	// Files counts the descriptors, from 3 up, that the program inherits.
 	Files  int
 	Limits Limits
-	// Port, unless zero, asks process 1 for a socket that listens there.
-	Port int
+	// Ports asks process 1 for a socket that listens at each.
+	Ports []int
 }
 
 // Init tells the launcher how to be process 1.
@@ -47,18 +47,18 @@ type Init struct {
 	Scratch []string
 }
 
-// Environ returns the environment in which the launcher follows these orders.
-func Environ[T Plan | Init](orders T) []string {
-	encoded, _ := json.Marshal(orders) // no field can fail to encode
-	return []string{ordersEnv + "=" + string(encoded), "GOMAXPROCS=1"}
+// Environ returns the environment in which the launcher uses these settings.
+func Environ[T Plan | Init](settings T) []string {
+	encoded, _ := json.Marshal(settings) // no field can fail to encode
+	return []string{settingsEnv + "=" + string(encoded), "GOMAXPROCS=1"}
 }
 
-// FromEnviron returns the launcher's own orders.
-func FromEnviron[T Plan | Init]() (orders T, err error) {
-	if err := json.Unmarshal([]byte(os.Getenv(ordersEnv)), &orders); err != nil {
-		return orders, fmt.Errorf("%s: %w", ordersEnv, err)
+// FromEnviron returns the launcher's own settings.
+func FromEnviron[T Plan | Init]() (settings T, err error) {
+	if err := json.Unmarshal([]byte(os.Getenv(settingsEnv)), &settings); err != nil {
+		return settings, fmt.Errorf("%s: %w", settingsEnv, err)
 	}
-	return orders, nil
+	return settings, nil
 }
 
 // Limits maps resources, such as unix.RLIMIT_DATA, to their caps.

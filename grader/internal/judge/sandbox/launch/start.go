@@ -36,6 +36,6 @@ func Start(cmd *exec.Cmd, plan Plan, files []*os.File, stdout, stderr *os.File) 
 		return nil
 	}
 	_ = cmd.Process.Kill()
-	complaint := strings.TrimSpace(strings.TrimPrefix(string(said), Ready))
-	return errors.Join(errors.New(cmp.Or(complaint, "the launcher died")), err, cmd.Wait())
+	message := strings.TrimSpace(strings.TrimPrefix(string(said), Ready))
+	return errors.Join(errors.New(cmp.Or(message, "the launcher died")), err, cmd.Wait())
 }

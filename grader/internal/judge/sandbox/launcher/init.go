@@ -31,11 +31,11 @@ type supervisor struct {
 
 // supervise starts programs until the grader has closed the link, or is gone.
 func supervise() error {
-	orders, err := launch.FromEnviron[launch.Init]()
+	settings, err := launch.FromEnviron[launch.Init]()
 	if err != nil {
 		return err
 	}
-	s := supervisor{Init: orders}
+	s := supervisor{Init: settings}
 	s.ownFiles = s.scratchFiles()
 	if err := s.becomeUser(); err != nil {
 		return err
@@ -92,15 +92,15 @@ func (s supervisor) run(plan launch.Plan, replies launch.Link, files []*os.File)
 	go s.watchScratch(cmd.Process, ended)
 	_ = cmd.Wait() // the state says all that the error does
 	close(ended)
-	_ = replies.Send(launch.Ended{Status: cmd.ProcessState.Sys().(syscall.WaitStatus), Littered: s.scratchFiles() != s.ownFiles})
+	_ = replies.Send(launch.Ended{Status: cmd.ProcessState.Sys().(syscall.WaitStatus), Dirty: s.scratchFiles() != s.ownFiles})
 }
 
 // start returns the running program, and the files that Started carries.
 func start(plan launch.Plan, files []*os.File) (cmd *exec.Cmd, handles []*os.File, err error) {
-	if plan.Port != 0 {
-		listener, err := listen(plan.Port)
+	for _, port := range plan.Ports {
+		listener, err := listen(port)
 		if err != nil {
-			return nil, nil, fmt.Errorf("listening: %w", err)
+			return nil, handles, fmt.Errorf("listening: %w", err)
 		}
 		handles = append(handles, listener)
 	}

@@ -20,13 +20,13 @@ import (
 
 func main() {
 	if err := run(strings.Join(os.Args[1:], " ")); err != nil {
-		fmt.Fprintln(complaints, "launcher:", err)
+		fmt.Fprintln(errorOutput, "launcher:", err)
 		os.Exit(1)
 	}
 }
 
-// complaints is the launcher's own standard error, which is not the program's.
-var complaints = os.Stderr
+// errorOutput is the launcher's own standard error, which is not the program's.
+var errorOutput = os.Stderr
 
 func run(role string) error {
 	switch role {
@@ -63,7 +63,7 @@ func become() error {
 	if err := installFilter(); err != nil {
 		return fmt.Errorf("seccomp: %w", err)
 	}
-	if _, err := complaints.WriteString(launch.Ready); err != nil {
+	if _, err := errorOutput.WriteString(launch.Ready); err != nil {
 		return err
 	}
 	err = syscall.Exec(plan.Path, append([]string{plan.Path}, plan.Args...), plan.Env)
@@ -78,7 +78,7 @@ func arrangeDescriptors(last int) error {
 	if err != nil {
 		return err
 	}
-	complaints = os.NewFile(uintptr(own), "complaints")
+	errorOutput = os.NewFile(uintptr(own), "errorOutput")
 	if err := unix.Dup3(last, 2, 0); err != nil {
 		return err
 	}
