@@ -24,6 +24,8 @@ type channel struct {
 	polls     bool
 	// deliveries is indexed by tag, less one, as is published.
 	deliveries []*delivery
+	// firstUnsettled and firstUnanswered index the oldest open entry of deliveries and of published.
+	firstUnsettled, firstUnanswered int
 
 	// In an AMQP transaction, acks and rejects wait in uncommitted.
 	transactional bool
@@ -198,35 +200,39 @@ func (c *channel) readConfirm(e *Event) (apply func()) {
 	if e.Kind = Confirm; e.Wire.Kind == amqp.Nack {
 		e.Kind = Refuse
 	}
-	for _, p := range upTo(c.published, e.Wire) {
+	for _, p := range upTo(c.published, c.firstUnanswered, e.Wire) {
 		if !p.answered {
 			p.answered = true // by the broker, whether or not the program gets to hear
 			e.Subject, e.Covers = p.subject, append(e.Covers, p.subject)
 		}
+	}
+	for c.awaitsAnswer() && c.published[c.firstUnanswered].answered {
+		c.firstUnanswered++
 	}
 	notify(c.answered)
 	return nothing
 }
 
 // upTo returns the entries that an ack or nack names: that of its tag or, with
-// multiple, all as far as that one.
-func upTo[T any](entries []T, m amqp.Method) []T {
+// multiple, all from the first open one as far as that.
+func upTo[T any](entries []T, firstOpen int, m amqp.Method) []T {
 	switch {
 	case m.Multiple && m.Tag == 0:
-		return entries
+		return entries[firstOpen:]
 	case m.Tag == 0 || m.Tag > uint64(len(entries)):
 		return nil
 	case m.Multiple:
-		return entries[:m.Tag]
+		return entries[min(uint64(firstOpen), m.Tag):m.Tag]
 	default:
 		return entries[m.Tag-1 : m.Tag]
 	}
 }
 
 // awaitsBroker is true while the next move on the channel is the broker's.
-func (c *channel) awaitsBroker() bool {
-	return !c.closed && (c.asked || (len(c.published) > 0 && !c.published[len(c.published)-1].answered))
-}
+func (c *channel) awaitsBroker() bool { return !c.closed && (c.asked || c.awaitsAnswer()) }
+
+// awaitsAnswer is true while a publish has been neither confirmed nor nacked.
+func (c *channel) awaitsAnswer() bool { return c.firstUnanswered < len(c.published) }
 
 // Prefetch returns how many unacked messages the broker may send the process's
 // latest consumer. Zero means no limit. For a process that polls, it is what its channel has set.

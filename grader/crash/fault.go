@@ -33,7 +33,12 @@ const (
 	misroute
 	// failLate is fail for a publish, and delays the nack.
 	failLate
+	// failAtOnce is fail for a publish, and lets the nack overtake the confirms of earlier ones.
+	failAtOnce
 )
+
+// fillsQueue is true of the actions that send a publish to a full queue.
+func (a action) fillsQueue() bool { return a == fail || a == failLate || a == failAtOnce }
 
 // fault is one thing that goes wrong at one point.
 type fault struct {
@@ -78,6 +83,16 @@ type Faults struct {
 	// verb begins the summary: "Killed".
 	verb string
 	at   func(r *Run, p passing) []fault
+}
+
+// By keeps the family to what the worker of that name does.
+func (f Faults) By(name string) Faults {
+	return Faults{verb: f.verb, at: func(r *Run, p passing) []fault {
+		if p.Worker.Name != name {
+			return nil
+		}
+		return f.at(r, p)
+	}}
 }
 
 // passing is one event of the undisturbed run.

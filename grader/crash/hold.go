@@ -27,6 +27,13 @@ func (r *Run) Hold(point Point) *Hold { return r.arm(fault{point: point}) }
 // FailAt makes the call that first reaches the point fail, as [Errors] does.
 func (r *Run) FailAt(point Point) { r.arm(fault{point: point, action: fail}) }
 
+// NackAt has a full queue refuse the publish that first reaches the point. Unlike with
+// [Run.FailAt], the nack may overtake the confirms of earlier publishes.
+func (r *Run) NackAt(point Point) { r.arm(fault{point: point, action: failAtOnce}) }
+
+// MisrouteAt sends the publish that first reaches the point where no queue takes it.
+func (r *Run) MisrouteAt(point Point) { r.arm(fault{point: point, action: misroute}) }
+
 // CutAt breaks the connection that first reaches the point.
 func (r *Run) CutAt(point Point) { r.arm(fault{point: point, action: cut}) }
 
@@ -36,7 +43,7 @@ func (r *Run) Delay(point Point, period time.Duration) {
 }
 
 func (r *Run) arm(f fault) *Hold {
-	if f.point.kind == Publish && (f.action == fail || f.action == failLate) {
+	if f.point.kind == Publish && f.action.fillsQueue() {
 		r.declareFullQueue()
 	}
 	r.mu.Lock()
@@ -171,7 +178,7 @@ func (h *Hold) endure(w *Worker, broken <-chan struct{}) bool {
 	}
 	var over <-chan time.Time
 	switch h.action {
-	case fail, misroute, failLate:
+	case fail, misroute, failLate, failAtOnce:
 		return true
 	case cut:
 		return false

@@ -62,8 +62,8 @@ func (r *Run) whyDropped(name, queue string) Finding {
 	case purge.Kind != 0:
 		f.Why, f.Blame = "The program purged or deleted the queue, and with it every message that was waiting there.", purge
 	case arguments["x-queue-type"] == "quorum" && limit >= 0 && int64(len(r.Events(Deliver).About(name))) >= limit:
-		f.Why = fmt.Sprintf("A quorum queue gives a message up at its delivery limit, which is %d here. Every requeue and every crash "+
-			"counts towards it. To retry for as long as it takes, declare the queue with x-delivery-limit set to -1.", limit)
+		f.Why = fmt.Sprintf("A quorum queue gives a message up at its delivery limit, which is %d here. Every reject and every crash "+
+			"counts towards it, and up to RabbitMQ 4.2 every nack. To retry for as long as it takes, declare the queue with x-delivery-limit set to -1.", limit)
 	case declaration.Wire.AutoDelete || declaration.Wire.Exclusive:
 		f.Why = "The queue is auto-delete or exclusive, so the broker deleted it, with all that it held, when its consumer left."
 	case has("x-message-ttl"), has("x-expires"):

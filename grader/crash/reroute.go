@@ -1,8 +1,6 @@
 package crash
 
 import (
-	"slices"
-
 	"github.com/rabbitmq/amqp091-go"
 
 	"ackbook/grader/crash/amqp"
@@ -33,7 +31,7 @@ func (r *Run) declareFullQueue() {
 func (c *channel) awaitAnswers() {
 	for r := c.run(); ; {
 		r.mu.Lock()
-		waiting := !c.closed && slices.ContainsFunc(c.published, func(p *publication) bool { return !p.answered })
+		waiting := !c.closed && c.awaitsAnswer()
 		r.mu.Unlock()
 		if !waiting {
 			return
@@ -57,7 +55,7 @@ func (c *channel) reroute(m *amqp.Method, e *Event, h *Hold) {
 	case h.action == misroute:
 		e.Injected, e.Note, c.reroutedFrom = true, "this time no queue is there", m.Exchange
 		m.SetExchange(emptyExchange)
-	case h.action == fail, h.action == failLate:
+	case h.action.fillsQueue():
 		e.Injected, e.Note = true, "this time the queue is full"
 		if h.action == failLate {
 			e.Note = "the queue is full, and slow to say so"

@@ -33,7 +33,7 @@ func (c *channel) readSettlement(e *Event) (apply func()) {
 		e.Kind = 0 // the broker ignores it
 		return nothing
 	}
-	named := upTo(c.deliveries, m)
+	named := upTo(c.deliveries, c.firstUnsettled, m)
 	if everything := m.Multiple && m.Tag == 0; !everything && (len(named) == 0 || named[len(named)-1].settledBy != 0) {
 		e.Subject, e.stray = c.explainStray(m.Tag)
 		return c.close
@@ -74,6 +74,9 @@ func (c *channel) settle(d *delivery, by Kind, requeue bool) {
 		return
 	}
 	d.settledBy = by
+	for c.firstUnsettled < len(c.deliveries) && c.deliveries[c.firstUnsettled].settledBy != 0 {
+		c.firstUnsettled++
+	}
 	if _, followed := c.run().pending[d.queue]; followed && !requeue {
 		c.run().pending[d.queue]--
 	}
@@ -116,7 +119,7 @@ func (r *Run) Unsettled() (names []string) {
 	defer r.mu.Unlock()
 	for _, w := range r.workers {
 		for _, c := range w.channels {
-			for _, d := range c.deliveries {
+			for _, d := range c.deliveries[c.firstUnsettled:] {
 				if !c.closed && d.settledBy == 0 {
 					names = append(names, d.subject)
 				}
