@@ -27,6 +27,8 @@ const (
 	Shared Role = iota
 	// Restartable serves the checks that restart or crash their broker.
 	Restartable
+	// Cluster has three nodes, and serves the checks that kill or freeze some.
+	Cluster
 )
 
 func (r Role) String() string {
@@ -43,6 +45,7 @@ const bootLimit = 4 * time.Minute
 // It is safe for concurrent use and needs no closing.
 type Broker struct {
 	role     Role
+	outage   Outage
 	settings settings
 	dir      string
 	progress func(string)

@@ -33,6 +33,9 @@ func TestLifeOfANode(t *testing.T) {
 		{"one restart serves all who wait", testRestart},
 		{"a restart waits for a lease in use", testRestartWaits},
 		{"a crash keeps what was confirmed", testCrash},
+		{"one alarm serves all who wait", testAlarm},
+		{"a holder that dies leaves no alarm", testAbandonedAlarm},
+		{"leases for different outages take turns", testTurns},
 		{"a node is not ready until it counts itself as running", testReadiness},
 		{"a dead node is replaced, even after a boot is killed", testReplacement},
 		{"stop leaves nothing behind", testStop},
@@ -51,7 +54,7 @@ func testSharedStart(t *testing.T) {
 	said := make([]string, 3)
 	var children errgroup.Group
 	for i := range said {
-		cmd := child(t)
+		cmd := child(t, Restartable, noOutage)
 		cmd.ExtraFiles = []*os.File{writer}
 		children.Go(func() error {
 			output, err := cmd.CombinedOutput()
@@ -123,7 +126,7 @@ func testRestart(t *testing.T) {
 		waiters.Go(func() error { return l.Restart(t.Context()) })
 	}
 	require.NoError(t, waiters.Wait())
-	assert.Equal(t, before.Restarts+1, record(t, b).Restarts)
+	assert.Equal(t, before.Strikes+1, record(t, b).Strikes)
 	for _, l := range leases {
 		assert.Equal(t, 1, depth(t, l, "tasks"), "only the persistent message survives")
 		assert.False(t, lost(l))
@@ -180,7 +183,7 @@ func testReplacement(t *testing.T) {
 	assert.True(t, lost(old))
 	assert.ErrorIs(t, old.Restart(t.Context()), errLost)
 
-	starter := child(t)
+	starter := child(t, Restartable, noOutage)
 	require.NoError(t, starter.Start())
 	var abandoned *node
 	require.NoError(t, daemon.Await(t.Context(), func() (bool, error) {

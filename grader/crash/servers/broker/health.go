@@ -33,6 +33,14 @@ func examine(ctx context.Context, n *node) error {
 	if err := n.host().damage(n); err != nil {
 		return err
 	}
+	if n.Outage != noOutage {
+		return nil
+	}
+	return n.alarm(ctx)
+}
+
+// alarm returns ErrAlarm if there is one.
+func (n *node) alarm(ctx context.Context) error {
 	ctx, cancel := deadline.WithTimeout(ctx, answerLimit, errSilent)
 	defer cancel()
 	err := n.get(ctx, nil, "health", "checks", "alarms")
@@ -45,7 +53,7 @@ func examine(ctx context.Context, n *node) error {
 // probe also has the node store a message in a new vhost. The caller holds lifeLock.
 func probe(ctx context.Context, n *node) error {
 	const name = "probe"
-	if err := examine(ctx, n); err != nil {
+	if err := examine(ctx, n); err != nil || n.Outage != noOutage {
 		return err
 	}
 	ctx, cancel := deadline.WithTimeout(ctx, answerLimit, errSilent)

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
@@ -28,13 +29,19 @@ func TestMain(m *testing.M) {
 }
 
 // leaseAndLitter is all that a child does: it exits holding a lease, with a queue left in it.
+// If the lease is for an outage, it begins that and waits to be killed.
 func leaseAndLitter() error {
 	ctx := context.Background()
-	b, err := Open(ctx, Restartable, func(news string) { fmt.Println(news) })
+	var role Role
+	var outage Outage
+	if _, err := fmt.Sscan(os.Getenv(childEnv), &role, &outage); err != nil {
+		return err
+	}
+	b, err := Open(ctx, role, func(news string) { fmt.Println(news) })
 	if err != nil {
 		return err
 	}
-	lease, err := b.Lease(ctx)
+	lease, err := b.For(outage).Lease(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,14 +54,21 @@ func leaseAndLitter() error {
 		return err
 	}
 	fmt.Println("leased on", lease.Addr)
-	_, err = ch.QueueDeclare("litter", true, false, false, false, nil)
-	return err
+	if _, err = ch.QueueDeclare("litter", true, false, false, false, nil); err != nil || outage == noOutage {
+		return err
+	}
+	if _, err := lease.BeginOutage(ctx); err != nil {
+		return err
+	}
+	time.Sleep(time.Hour)
+	lease.Release(false)
+	return nil
 }
 
-func child(t *testing.T) *exec.Cmd {
+func child(t *testing.T, role Role, outage Outage) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = append(os.Environ(), childEnv+"=1")
+	cmd.Env = append(os.Environ(), fmt.Sprintf("%s=%d %d", childEnv, role, outage))
 	return cmd
 }
 

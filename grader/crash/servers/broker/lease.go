@@ -18,20 +18,24 @@ const slots = 128
 // Lease is the sole use of an empty vhost, through a user who can enter no other.
 type Lease struct {
 	Addr, User, Password, Vhost string
+	// Addrs holds the AMQP address of each node, in order. Addr is the last, which is never killed or frozen.
+	Addrs []string
 
 	broker   *Broker
 	nodeID   string
 	era      string
 	slot     *flock.Flock
 	crash    *flock.Flock
-	restart  *flock.Flock
+	group    *flock.Flock
+	use      *flock.Flock
+	outage   *flock.Flock
 	released sync.Once
 }
 
 // Lease takes a vhost from the node's pool, waiting if all are held.
 // If the node has died, or can no longer make a vhost, it is replaced first.
 func (b *Broker) Lease(ctx context.Context) (*Lease, error) {
-	l := &Lease{broker: b, crash: b.lock(crashLock), restart: b.lock(restartLock)}
+	l := &Lease{broker: b, group: b.lock(groupLock(b.outage)), crash: b.lock(crashLock), use: b.lock(useLock), outage: b.lock(outageLock)}
 	if err := l.acquire(ctx); err != nil {
 		l.Release(false)
 		return nil, fmt.Errorf("cannot lease a vhost: %w", err)
@@ -43,7 +47,20 @@ func (l *Lease) acquire(ctx context.Context) error {
 	if err := daemon.Await(ctx, l.trySlot, nil); err != nil {
 		return err
 	}
-	if err := l.share(ctx); err != nil {
+	if err := l.admit(ctx); err != nil {
+		return err
+	}
+	err := daemon.Await(ctx, func() (bool, error) {
+		if err := l.share(ctx); err != nil {
+			return false, err
+		}
+		if over, err := l.broker.tryRecovery(ctx, true); over || err != nil {
+			return over, err
+		}
+		// The outage may be half begun by a holder that died. Another must be able to finish that.
+		return false, l.use.Unlock()
+	}, nil)
+	if err != nil {
 		return err
 	}
 	n, err := l.broker.running(ctx)
@@ -63,6 +80,7 @@ func (l *Lease) acquire(ctx context.Context) error {
 func (l *Lease) take(ctx context.Context, n *node) error {
 	l.nodeID, l.era = n.ID, n.era()
 	l.Addr, l.User, l.Password = n.addr(), l.Vhost, n.passwordOf(l.Vhost)
+	l.Addrs = []string{l.Addr}
 
 	// A slot's file holds the node's era only while its vhost is known to be empty.
 	// Overwriting the mark now leaves the slot dirty if this process dies.
@@ -96,16 +114,28 @@ func (l *Lease) mark(text string) error {
 	return err
 }
 
-// share holds off other holders' crashes and restarts.
+// share holds off other holders' crashes, restarts and outages.
 func (l *Lease) share(ctx context.Context) error {
 	if err := daemon.Await(ctx, l.crash.TryRLock, nil); err != nil {
 		return err
 	}
-	return daemon.Await(ctx, l.restart.TryRLock, nil)
+	return daemon.Await(ctx, l.use.TryRLock, nil)
 }
+
+// Outage returns the outage that the lease is for, or zero.
+func (l *Lease) Outage() Outage { return l.broker.outage }
 
 // URL returns the address that a client dials.
 func (l *Lease) URL() string { return amqpURL(l.Addr, l.User, l.Password, l.Vhost) }
+
+// Leader returns the index in Addrs of the node that leads a quorum queue, or is the home of a classic one.
+func (l *Lease) Leader(ctx context.Context, queue string) (node int, err error) {
+	n := loadNode(l.broker.dir)
+	if !n.upAs(l.nodeID) {
+		return 0, errLost
+	}
+	return 0, n.get(ctx, nil, "queues", l.Vhost, queue)
+}
 
 // Release ends the lease; later calls do nothing. Clean promises that the holder
 // has closed its connections and deleted all that it declared, so that the next
@@ -115,7 +145,7 @@ func (l *Lease) Release(clean bool) {
 		if clean {
 			_ = l.mark(l.era) // unmarked, the vhost is merely made again
 		}
-		for _, lock := range []*flock.Flock{l.restart, l.crash, l.slot} {
+		for _, lock := range []*flock.Flock{l.outage, l.use, l.crash, l.group, l.slot} {
 			if lock != nil {
 				_ = lock.Close()
 			}

@@ -37,8 +37,12 @@ type node struct {
 	HTTPPort int    `json:"http_port"`
 	// Ready is false from the start of a boot or restart to its end.
 	Ready bool `json:"ready"`
-	// Restarts counts the clean restarts that have finished.
-	Restarts int `json:"restarts"`
+	// Strikes counts the restarts and outages that leases have shared.
+	Strikes int `json:"strikes"`
+	// Outage is set from just before one begins until the broker has recovered.
+	Outage Outage `json:"outage,omitempty"`
+	// LimitChanges counts the changes of the memory limit.
+	LimitChanges int `json:"limit_changes,omitempty"`
 	// Era is set anew by each crash and each mending.
 	Era string `json:"crash,omitempty"`
 	// AlarmAtBoot shows that replacing the node does not cure an alarm.

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	errNotRestartable = errors.New("only a lease on the restartable node may restart or crash it")
+	errNotRestartable = errors.New("only a plain lease on the restartable node may restart or crash it")
 	errLost           = errors.New("RabbitMQ died or was stopped")
 )
 
@@ -24,53 +24,75 @@ const stopAndStart = `catch gen_event:delete_handler(rabbit_event, rabbit_mgmt_d
 // until every other lease on the node is released or is in Restart too, and one
 // restart then serves them all. The lease's address stays the same.
 func (l *Lease) Restart(ctx context.Context) error {
-	if l.broker.role != Restartable {
+	if !l.mayRestart() {
 		return errNotRestartable
 	}
-	// No restart is under way while the lock is shared, so the next to be counted is a later one.
-	before := loadNode(l.broker.dir)
-	if !before.upAs(l.nodeID) {
-		return errLost
-	}
-	if err := l.restart.Unlock(); err != nil {
-		return err
-	}
-	err := l.broker.restartAfter(ctx, before, nil)
-	return errors.Join(err, l.share(ctx))
+	return l.together(ctx, restart)
 }
+
+func (l *Lease) mayRestart() bool { return l.broker.role == Restartable && l.broker.outage == noOutage }
 
 // Restart cleanly restarts the node as soon as no lease is using it.
 func (b *Broker) Restart(ctx context.Context) error {
-	before, err := b.running(ctx)
+	n, err := b.running(ctx)
 	if err != nil {
 		return err
 	}
-	return b.restartAfter(ctx, before, func() { b.say("Waiting for running checks to finish") })
+	use := b.lock(useLock)
+	defer use.Close()
+	if err := daemon.Await(ctx, use.TryLock, func() { b.say("Waiting for running checks to finish") }); err != nil {
+		return err
+	}
+	return b.interrupt(ctx, n.ID, restart)
 }
 
-// restartAfter sees to it that the node has restarted since before was read.
-func (b *Broker) restartAfter(ctx context.Context, before *node, slow func()) error {
-	lock := b.lock(restartLock)
-	defer lock.Close()
+func restart(ctx context.Context, n *node) error {
+	if err := n.markNotReady(); err != nil {
+		return err
+	}
+	if err := n.host().control(ctx, n, "eval", stopAndStart); err != nil {
+		return fmt.Errorf("cannot restart RabbitMQ: %w", err)
+	}
+	return n.awaitReady(ctx)
+}
+
+// markNotReady has the next user replace the node, if this process dies before it is ready again.
+func (n *node) markNotReady() error {
+	n.Ready = false
+	return n.save()
+}
+
+// together waits until every other lease is released or is here too. Then one of them calls strike for all.
+func (l *Lease) together(ctx context.Context, strike func(context.Context, *node) error) (err error) {
+	b := l.broker
+	// Nothing is struck while the lock is shared, so the next strike to be counted is a later one.
+	before := loadNode(b.dir)
+	if !before.upAs(l.nodeID) {
+		return errLost
+	}
+	if err := l.use.Unlock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.use.Unlock(), l.share(ctx)) }()
 	served := false
-	err := daemon.Await(ctx, func() (bool, error) {
-		locked, err := lock.TryLock()
+	err = b.awaitOthers(ctx, func() (bool, error) {
+		locked, err := l.use.TryLock()
 		now := loadNode(b.dir)
 		if now == nil || now.ID != before.ID {
 			return false, errLost
 		}
-		served = now.Restarts > before.Restarts
+		served = now.Strikes > before.Strikes
 		return locked || served, err
-	}, slow)
+	})
 	if err != nil || served {
 		return err
 	}
 	return b.interrupt(ctx, before.ID, func(ctx context.Context, n *node) error {
-		if err := n.host().control(ctx, n, "eval", stopAndStart); err != nil {
-			return fmt.Errorf("cannot restart RabbitMQ: %w", err)
+		if err := strike(ctx, n); err != nil {
+			return errors.Join(err, n.markNotReady())
 		}
-		n.Restarts++
-		return n.awaitReady(ctx)
+		n.Strikes++
+		return n.save()
 	})
 }
 
@@ -81,14 +103,14 @@ func (b *Broker) restartAfter(ctx context.Context, before *node, slow func()) er
 // Connect inside last, since other holders may restart the node during the wait, but
 // declare queues beforehand: only those are sure to be on disk.
 func (l *Lease) CrashAfter(ctx context.Context, last func() error) (err error) {
-	if l.broker.role != Restartable {
+	if !l.mayRestart() {
 		return errNotRestartable
 	}
-	if err := errors.Join(l.restart.Unlock(), l.crash.Unlock()); err != nil {
+	if err := errors.Join(l.use.Unlock(), l.crash.Unlock()); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.crash.Unlock(), l.share(ctx)) }()
-	if err := daemon.Await(ctx, l.crash.TryLock, nil); err != nil {
+	if err := l.broker.awaitOthers(ctx, l.crash.TryLock); err != nil {
 		return err
 	}
 	return l.broker.interrupt(ctx, l.nodeID, func(ctx context.Context, n *node) error {
@@ -100,9 +122,9 @@ func (l *Lease) CrashAfter(ctx context.Context, last func() error) (err error) {
 			err = last()
 		}
 		if err != nil {
-			return errors.Join(err, n.awaitReady(ctx))
+			return err
 		}
-		if err := n.host().kill(ctx); err != nil {
+		if err := errors.Join(n.markNotReady(), n.host().kill(ctx)); err != nil {
 			return err
 		}
 		n.Era = crash
@@ -110,16 +132,11 @@ func (l *Lease) CrashAfter(ctx context.Context, last func() error) (err error) {
 	})
 }
 
-// interrupt marks a node as not ready and runs outage, which must end with it
-// ready again. If this process dies meanwhile, the next user replaces the node.
+// interrupt runs outage on the node with the given ID, while no one else can alter its record.
 func (b *Broker) interrupt(ctx context.Context, id string, outage func(context.Context, *node) error) error {
 	return b.withLife(ctx, func(n *node) error {
 		if !n.upAs(id) {
 			return errLost
-		}
-		n.Ready = false
-		if err := n.save(); err != nil {
-			return err
 		}
 		// Others depend on the outage ending, so this caller's cancellation does not cut it short.
 		ctx, cancel := deadline.WithTimeout(context.WithoutCancel(ctx), bootLimit, context.DeadlineExceeded)
