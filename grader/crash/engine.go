@@ -106,6 +106,9 @@ func (e *Engine) play(scenario func(*Run), f *fault) *Run {
 		}
 		disturbance := r.disturbance(e.pauses.count() > pauses)
 		if disturbance == nil {
+			if r.err == nil && r.onFailure != nil {
+				r.onFailure(r.result())
+			}
 			return r
 		}
 		if plays == maxPlays {

@@ -41,6 +41,7 @@ const (
 	Transaction  // the program turns AMQP transactions on, or commits one
 	CloseChannel // or the connection, by the program
 	BrokerError  // the broker closes a channel or the connection
+	Blocked      // the broker says that it has stopped reading from the connection
 	Print
 )
 
@@ -52,6 +53,7 @@ const (
 	Cut
 	Terminate
 	Sent  // the scenario publishes a message, to the queue in its Text
+	Input // the scenario types a line
 	Aside // something that the scenario or its Worker did or found, in its Text
 )
 
@@ -68,7 +70,7 @@ type Event struct {
 	// Subject names the message concerned. Covers names all that one ack, nack or confirm settles.
 	Subject string
 	Covers  []string
-	// Text is a printed line, a statement's gist, an idempotency key, or where a publish goes.
+	// Text is a printed line, a statement's gist, an idempotency key, where a publish goes, or the node of a dial.
 	Text string
 	// Err is why a call failed. Injected is true if the engine made it, or a publish, fail.
 	Err      error
@@ -238,6 +240,12 @@ func (r *Run) record(e Event) {
 		r.stopLocked(Spins)
 	}
 	r.signal()
+}
+
+// insert puts an event into the history before the one at place. The caller holds r.mu.
+func (r *Run) insert(place int, e Event) {
+	e.At = r.events[:place].Last().At.Add(1)
+	r.events = slices.Concat(r.events[:place], Events{e}, r.events[place:])
 }
 
 // note records an event that no Hold can catch.

@@ -45,7 +45,7 @@ func (r *Run) disturbance(paused bool) error {
 
 // signalledFromOutside leaves out the signals that a program brings on itself, such as SIGSEGV.
 func (w *Worker) signalledFromOutside() bool {
-	sent := w.killed.Load() || (w.terminated && w.exit.Signal == syscall.SIGTERM)
+	sent := w.killed.Load() || (w.toldToStop && w.exit.Signal == syscall.SIGTERM)
 	return !sent && slices.Contains([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}, w.exit.Signal)
 }
 

@@ -25,6 +25,8 @@ type Command struct {
 	Env   func(addrs []string) []string
 	// Dir is an empty working folder, and Shared holds the files of [Run.Share].
 	Dir, Shared string
+	// Input is standard input. If it is nil, that is empty.
+	Input *os.File
 	// Output takes both standard output and standard error.
 	Output io.Writer
 	// Files become descriptors 3, 4 and so on.

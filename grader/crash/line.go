@@ -27,7 +27,7 @@ func (e Event) Line() timeline.Line {
 	}
 	line := timeline.Line{From: e.Worker.Name, Fault: e.Injected}
 	switch e.Kind {
-	case Deliver, Return, Confirm, Refuse, Cancelled, BrokerError:
+	case Deliver, Return, Confirm, Refuse, Cancelled, BrokerError, Blocked:
 		line.From, line.To = timeline.Broker, e.Worker.Name
 		line.Text, line.Note = e.fromBroker()
 	case Dial, OpenChannel, ConfirmMode, Declare, Bind, Qos, Consume, Cancel, Purge, Transaction, CloseChannel, Publish, Ack, Reject:
@@ -60,6 +60,8 @@ func (e Event) fromBroker() (text, note string) {
 		return "nack " + span(e.Covers), "the broker does not take it"
 	case Cancelled:
 		return "cancel the consumer", ""
+	case Blocked:
+		return "connection.blocked", "the broker reads no more"
 	default:
 		_, reason, _ := strings.Cut(m.ReplyText, " - ")
 		reason, _, _ = strings.Cut(reason, " in vhost ")
@@ -72,7 +74,7 @@ func (e Event) toBroker() (text, note string) {
 	queue := safetext.Line(cmp.Or(m.Queue, m.Exchange), nameWidth)
 	switch e.Kind {
 	case Dial:
-		return "dial", flag(e.Err != nil, "no answer")
+		return strings.TrimSpace("dial " + e.Text), flag(e.Err != nil, "no answer")
 	case OpenChannel:
 		return "open a channel", ""
 	case ConfirmMode:
@@ -164,6 +166,8 @@ func (e Event) ofProcess() (text string, fault bool) {
 		return "gets SIGTERM", true
 	case Restart:
 		return "starts again", false
+	case Input:
+		return "is given " + e.Subject, false
 	case Aside:
 		return e.Text, e.Injected
 	case Exit:

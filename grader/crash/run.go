@@ -46,7 +46,10 @@ type Run struct {
 	err               error
 	brokerWasSlow     bool
 	// stalled is set when the last wait gave up on a program that had something to do.
-	stalled bool
+	stalled   bool
+	dialOrder []int
+	onStall   func(string)
+	onFailure func(Result)
 
 	// wake is signalled whenever something below changes.
 	wake chan struct{}
@@ -57,13 +60,18 @@ type Run struct {
 	// firsts has each kind of progress that has been made on each message.
 	firsts   map[Point]bool
 	messages []Message
+	index    messageIndex
 	workers  []*Worker
 	holds    []*Hold
 	// delays counts the frames and calls that a Hold is keeping back for a time.
 	delays int
 	// pending counts the messages of each queue that are neither acked nor dropped.
-	pending     map[string]int
-	unreachable bool
+	pending                map[string]int
+	unreachable            bool
+	downNodes, silentNodes map[int]bool
+	outage                 outage
+	// alarmExpected is set once the scenario has asked for an alarm.
+	alarmExpected bool
 	// interrupted is set once the scenario has stopped the broker, whose connections may then break.
 	interrupted bool
 	// stop is a failure that ends the run at once, such as a limit that the program has passed.
@@ -95,7 +103,9 @@ func (e *Engine) playOnce(scenario func(*Run), f *fault) *Run {
 	r := &Run{
 		engine: e, slot: slot, patience: e.params.Limits.Patience,
 		shownKinds: map[Kind]bool{}, wake: make(chan struct{}, 1), pending: map[string]int{}, firsts: map[Point]bool{},
+		downNodes: map[int]bool{}, silentNodes: map[int]bool{},
 	}
+	r.outage.reset()
 	// A failure ends the goroutine, as it does a test's.
 	done, returned := make(chan struct{}), false
 	go func() {
@@ -141,9 +151,9 @@ func (r *Run) finish() {
 		cleanup()
 	}
 	// A verdict stands only if the broker was well to the end.
-	var health error
+	health := r.endOutage()
 	if r.vhost != nil {
-		health = r.ping()
+		health = cmp.Or(health, r.ping())
 		health = cmp.Or(r.vhost.alarm(), r.machineFault, r.err, health)
 	}
 	r.err = cmp.Or(r.engine.ctx.Err(), health, r.err)

@@ -2,12 +2,15 @@ package crash
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 
 	"ackbook/grader/crash/amqp"
+	"ackbook/grader/crash/servers/broker"
 )
 
 // Limits on what passes between one process and the broker.
@@ -33,6 +36,7 @@ type session struct {
 
 	// These are guarded by run.mu. Channel 0 stands for the connection itself.
 	dialled  bool
+	node     int
 	channels map[uint16]*channel
 }
 
@@ -67,9 +71,12 @@ func (s *session) serve() {
 	r, lease := s.worker.run, s.worker.run.vhost.lease
 	var err error
 	if s.admit() {
-		err = amqp.Relay(watchedConn{s.conn, s}, amqp.Route{
+		abandoned, abandon := context.WithCancel(context.Background())
+		defer abandon()
+		go s.abandonIfUnresponsive(abandon)
+		err = amqp.Relay(abandoned, watchedConn{s.conn, s}, amqp.Route{
 			Program: s.worker.login, Broker: amqp.Login{User: lease.User, Password: lease.Password},
-			Addr: lease.Addr, Vhost: lease.Vhost,
+			Addr: lease.Addrs[s.node%len(lease.Addrs)], Vhost: lease.Vhost, AlarmExpected: r.expectsAlarm,
 		}, s.gate((*channel).fromProgram), s.gate((*channel).fromBroker))
 	}
 
@@ -80,10 +87,35 @@ func (s *session) serve() {
 		r.record(Event{Kind: BrokerError, Worker: s.worker, Wire: amqp.Method{ReplyText: err.Error()}})
 	case err != nil && (!r.interrupted || errors.Is(err, amqp.ErrAlarm)):
 		r.machineFault = err
+	case errors.Is(err, amqp.ErrBroker) && s.node == 0 && lease.Outage() == broker.NodeKilled && len(s.channels) > 0:
+		r.record(Event{Kind: Cut, Worker: s.worker, Text: "from " + nodeName(s.node)})
 	}
 	s.closeChannels()
 	close(s.over)
 	r.signal()
+}
+
+// abandonIfUnresponsive keeps the end of a connection from waiting for a broker that is in an outage.
+func (s *session) abandonIfUnresponsive(abandon func()) {
+	select {
+	case <-s.broken:
+	case <-s.worker.dead:
+	}
+	r := s.worker.run
+	r.mu.Lock()
+	unresponsive := r.outage.unresponsive
+	r.mu.Unlock()
+	select {
+	case <-unresponsive.Done():
+		abandon()
+	case <-s.over:
+	}
+}
+
+func (r *Run) expectsAlarm() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.alarmExpected
 }
 
 // admit records the dial, and reports whether it succeeds. A connection that says
@@ -94,8 +126,15 @@ func (s *session) admit() bool {
 	}
 	r, e := s.worker.run, Event{Kind: Dial, Worker: s.worker}
 	h, ok := r.approach(e, s.broken)
-	return ok && r.complete(e, s.broken, func(e *Event) {
-		if e.Injected = h != nil && h.action == fail; e.Injected || r.unreachable {
+	silent := false
+	ok = ok && r.complete(e, s.broken, func(e *Event) {
+		if s.node = s.worker.nodeAt(s.address); r.engine.params.Addresses > 1 {
+			e.Text = nodeName(s.node)
+		}
+		if silent = r.silentNodes[s.node]; silent {
+			e.Note = "it accepts, and then says nothing"
+		}
+		if e.Injected = h != nil && h.action == fail; e.Injected || silent || r.unreachable || r.downNodes[s.node] {
 			e.Err = errUnreachable
 		}
 		if s.dialled = e.Err == nil; s.dialled {
@@ -103,7 +142,11 @@ func (s *session) admit() bool {
 				r.stopLocked(Spins)
 			}
 		}
-	}, nothing) && s.dialled
+	}, nothing)
+	if silent {
+		_, _ = io.Copy(io.Discard, s.reader) // until the program gives up
+	}
+	return ok && s.dialled
 }
 
 // watchedConn tells the session when the tap closes it, so that no Hold outlasts its connection.
@@ -146,6 +189,9 @@ func (s *session) gate(read func(*channel, *Event) (apply func())) amqp.Gate {
 		e.channel = c
 		requested, apply := c.requested, read(c, &e)
 		r.mu.Unlock()
+		if m.Kind == amqp.ConnectionBlocked {
+			e.Kind = Blocked
+		}
 
 		if err := c.feed(*m, requested); err != nil {
 			r.Abort(err)

@@ -70,7 +70,7 @@ func (r *Run) story(f Finding, focus []Message) (story Events) {
 
 func (r *Run) shows(e Event, focus []Message) bool {
 	switch e.Kind {
-	case Killed, Cut, Terminate, Restart, Aside, BrokerError, Cancelled, Purge:
+	case Killed, Cut, Terminate, Restart, Aside, BrokerError, Blocked, Cancelled, Purge:
 		return true
 	case Exit:
 		return !r.engine.params.EndsByItself || !e.Worker.Succeeded() || r.shownKinds[Exit]

@@ -59,13 +59,17 @@ func (r *Run) replace(w *Worker) {
 	w.replaced = true
 	r.recount()
 	r.note(Event{Kind: Restart, Worker: w})
-	r.Start(w.Name)
+	if r.engine.params.EndsByItself {
+		r.Start(w.Name) // its arguments were its job, which must not be asked for twice
+	} else {
+		r.Start(w.Name, w.args...)
+	}
 }
 
 // Quitters returns the exits of services that nobody had told to stop, and nobody has replaced.
 func (r *Run) Quitters() Events {
 	return r.Events(Exit).Where(func(e Event) bool {
-		return !r.engine.params.EndsByItself && !e.Worker.replaced && !e.Worker.terminated
+		return !r.engine.params.EndsByItself && !e.Worker.replaced && !e.Worker.toldToStop
 	})
 }
 

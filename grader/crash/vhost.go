@@ -202,6 +202,9 @@ func (v *vhost) dropSpare() error { return v.useSpare(func(plainQueue) bool { re
 // empty readies the vhost for its next run, which is far quicker than making a
 // new one, and reports whether it could. No program is running any more.
 func (v *vhost) empty() bool {
+	if v.untidy {
+		return false
+	}
 	err := v.dropSpare()
 	delete(v.queues, v.plain.name)
 	err = errors.Join(err, v.insist(func(ch *amqp091.Channel) (err error) {

@@ -53,6 +53,10 @@ func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 		if idle += step; progress != seen {
 			seen, idle = progress, 0
 		}
+		if r.onStall != nil && idle >= noticeableStall && patience >= Patience {
+			r.onStall(r.waitingFor())
+			r.onStall = nil
+		}
 		if r.waited += step; firsts != r.seenFirsts {
 			r.seenFirsts, r.waited = firsts, 0
 		}
@@ -73,8 +77,11 @@ func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 
 // keepsBeingRefused is true of a service that meets one error of the broker's again and again, and settles nothing in between.
 func (r *Run) keepsBeingRefused() bool {
+	if r.engine.params.EndsByItself {
+		return false
+	}
 	refusals := r.Events(BrokerError)
-	if r.engine.params.EndsByItself || len(refusals) < maxRefusals {
+	if len(refusals) < maxRefusals {
 		return false
 	}
 	refusals = refusals[len(refusals)-maxRefusals:]
@@ -149,7 +156,8 @@ func (r *Run) pace() (progress, firsts int, step time.Duration) {
 		return r.progress, len(r.firsts), 0
 	}
 	for _, w := range r.workers {
-		if slices.ContainsFunc(w.channels, (*channel).awaitsBroker) {
+		// In an outage the broker is meant not to answer, and it is for the program to give up.
+		if r.outage.unresponsive.Err() == nil && slices.ContainsFunc(w.channels, (*channel).awaitsBroker) {
 			return r.progress, len(r.firsts), tick / slowBroker
 		}
 	}

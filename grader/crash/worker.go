@@ -3,6 +3,7 @@ package crash
 import (
 	"crypto/rand"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -21,13 +22,17 @@ type Worker struct {
 	Name string
 
 	run     *Run
+	args    []string
 	process Process
 	login   amqp.Login
 	output  output
+	// input is nil unless the scenario types to the process.
+	input     *os.File
+	dialOrder []int
 	// killed is set from the moment that the engine decides to kill it.
 	killed atomic.Bool
 	// These belong to the scenario's goroutine. replaced is set once another process has taken over.
-	replaced, terminated bool
+	replaced, toldToStop bool
 	// dead closes when the process ends, and gone once all that it wrote is dealt with.
 	dead, gone chan struct{}
 	exit       ExitStatus
@@ -37,12 +42,16 @@ type Worker struct {
 	sessions             []*session
 	channels             []*channel
 	connections, traffic int
+	// dialled has the addresses that it has tried, in order.
+	dialled []int
 }
 
 // Start runs the program under the given name.
-func (r *Run) Start(name string, args ...string) *Worker {
+func (r *Run) Start(name string, args ...string) *Worker { return r.start(name, args, nil) }
+
+func (r *Run) start(name string, args []string, input *os.File) *Worker {
 	w := &Worker{
-		Name: name, run: r, login: amqp.Login{User: "program", Password: rand.Text()},
+		Name: name, run: r, args: args, dialOrder: r.dialOrder, login: amqp.Login{User: "program", Password: rand.Text()},
 		dead: make(chan struct{}), gone: make(chan struct{}),
 	}
 	w.output.worker = w
@@ -52,8 +61,8 @@ func (r *Run) Start(name string, args ...string) *Worker {
 	r.Must(r.vhost.useSpare(func(spare plainQueue) bool { return spare.byProgram && len(r.backlog(spare.name, false)) > 0 }))
 
 	attachments, err := r.attach(w)
-	command := w.command(args, attachments)
-	if err == nil {
+	command := w.command(attachments)
+	if command.Input = input; err == nil {
 		w.process, err = r.host.Start(command)
 	}
 	if CloseAll(command.Files); err != nil {
@@ -84,9 +93,9 @@ func (r *Run) Start(name string, args ...string) *Worker {
 }
 
 // command gives the first ports to the broker, and the rest to the taps that ask for one.
-func (w *Worker) command(args []string, attachments []Attachment) Command {
+func (w *Worker) command(attachments []Attachment) Command {
 	r, brokers := w.run, w.run.engine.params.Addresses
-	c := Command{Args: args, Ports: brokers, Dir: r.workDir(), Shared: r.sharedDir(), Output: &w.output}
+	c := Command{Args: w.args, Ports: brokers, Dir: r.workDir(), Shared: r.sharedDir(), Output: &w.output}
 	for _, attachment := range attachments {
 		if c.Files = append(c.Files, attachment.Files...); attachment.Address != nil {
 			c.Ports++
@@ -152,8 +161,7 @@ func (w *Worker) killAt(point string) {
 			place = max(place, i+1)
 		}
 	}
-	killed := Event{Kind: Killed, Worker: w, Text: point, At: r.events[:place].Last().At.Add(1)}
-	r.events = slices.Concat(r.events[:place], Events{killed}, r.events[place:])
+	r.insert(place, Event{Kind: Killed, Worker: w, Text: point})
 }
 
 func (w *Worker) stop() {
@@ -167,7 +175,7 @@ func (w *Worker) stop() {
 // Terminate sends SIGTERM.
 func (w *Worker) Terminate() {
 	w.run.note(Event{Kind: Terminate, Worker: w})
-	w.terminated = true
+	w.toldToStop = true
 	w.process.Terminate()
 }
 

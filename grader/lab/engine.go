@@ -1,6 +1,9 @@
 package lab
 
-import "ackbook/grader/crash"
+import (
+	"ackbook/grader/crash"
+	"ackbook/grader/crash/servers/broker"
+)
 
 // The engine's types, so that a lesson needs only this package.
 type (
@@ -50,6 +53,8 @@ const (
 	Purge        = crash.Purge
 	CloseChannel = crash.CloseChannel
 	BrokerError  = crash.BrokerError
+	Blocked      = crash.Blocked
+	Input        = crash.Input
 	Print        = crash.Print
 	Restart      = crash.Restart
 	Exit         = crash.Exit
@@ -57,6 +62,13 @@ const (
 	Cut          = crash.Cut
 	Terminate    = crash.Terminate
 	Aside        = crash.Aside
+)
+
+// The outages of the broker itself, for [During].
+const (
+	Alarm          = broker.Alarm
+	NodeKilled     = broker.NodeKilled
+	MajorityFrozen = broker.MajorityFrozen
 )
 
 // The guarantees that an [Audit] can ask for.

@@ -16,7 +16,7 @@ type host struct {
 func (h host) Start(c crash.Command) (crash.Process, error) {
 	started, err := h.Box.Start(sandbox.Command{
 		Path: h.program, Args: c.Args, Dir: c.Dir, Shared: c.Shared,
-		Stdout: c.Output, Stderr: c.Output, Files: c.Files,
+		Stdin: c.Input, Stdout: c.Output, Stderr: c.Output, Files: c.Files,
 		Ports: c.Ports, PortEnv: c.Env,
 	})
 	return process{started}, err

@@ -27,7 +27,9 @@ func judgeAll(t *testing.T, program string, add func(*Lesson)) map[string]verdic
 		l.tellGrader = func(update protocol.Update) {
 			mu.Lock()
 			defer mu.Unlock()
-			checks[update.Check.Name] = *update.Check
+			if update.Check != nil {
+				checks[update.Check.Name] = *update.Check
+			}
 		}
 		l.connect(nil)
 		add(l)

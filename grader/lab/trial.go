@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"ackbook/grader/crash"
+	"ackbook/grader/crash/servers/broker"
 	"ackbook/grader/internal/judge/verdict"
 )
 
@@ -16,6 +17,8 @@ type Trial struct {
 	scenario func(*Run)
 	faults   []crash.Faults
 	optional bool
+	// outage is zero unless the scenario begins one.
+	outage broker.Outage
 }
 
 // OrNoPoints is for a call that a right program need not make. Such a program passes if it passes undisturbed.
@@ -33,7 +36,7 @@ func Explore(scenario func(*Run), faults ...crash.Faults) Trial {
 }
 
 // Kills kills the program before and after each job, statement, commit, publish and ack,
-// at one point in each run. A fresh process, with no arguments, takes over.
+// at one point in each run. A fresh process takes over, with the same arguments, or none if it is a Producer.
 func Kills(scenario func(*Run)) Trial { return Explore(scenario, crash.Kills()) }
 
 // Cuts cuts the connection at each step of setting it up, and before and after each
@@ -55,20 +58,33 @@ func Outages(scenario func(*Run), kinds ...Kind) Trial {
 // LateAnswers has the broker take 6 seconds to nack each publish.
 func LateAnswers(scenario func(*Run)) Trial { return Explore(scenario, crash.LateAnswers()) }
 
+// During plays the scenario once, on a broker that has the outage when the scenario calls BeginOutage.
+// An outage takes seconds, so the trial belongs in a long check.
+func During(outage broker.Outage, scenario func(*Run)) Trial {
+	return Trial{scenario: scenario, outage: outage}
+}
+
 // judge plays the trials side by side.
-func (l *Lesson) judge(engine *crash.Engine, name string, trials []Trial) verdict.Check {
+func (l *Lesson) judge(name string, trials []Trial, long bool) verdict.Check {
 	results := make([]crash.Result, len(trials))
 	var all sync.WaitGroup
 	for i, trial := range trials {
 		scenario := func(played *crash.Run) {
 			r := newRun(played, l.random(name), l.params.EndsByItself)
+			r.OnFailure(func(failed crash.Result) { l.tellFirstFailure(name, failed) })
+			if !long {
+				r.OnStall(l.tellStall)
+			}
 			trial.scenario(r)
 			r.RequireRunning()
 		}
 		all.Go(func() {
-			if trial.faults == nil {
+			switch engine, err := l.engineFor(trial.outage, long); {
+			case err != nil:
+				results[i].Err = err
+			case trial.faults == nil:
 				results[i] = engine.Play(scenario)
-			} else {
+			default:
 				results[i] = engine.Explore(scenario, trial.faults...)
 			}
 			if trial.optional && errors.Is(results[i].Err, crash.ErrNoPoints) {

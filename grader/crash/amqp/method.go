@@ -16,7 +16,7 @@ const (
 	ConnectionOpen    Kind = 10<<16 | 40
 	ConnectionClose   Kind = 10<<16 | 50
 	ConnectionCloseOK Kind = 10<<16 | 51
-	connectionBlocked Kind = 10<<16 | 60
+	ConnectionBlocked Kind = 10<<16 | 60
 	ChannelOpen       Kind = 20<<16 | 10
 	ChannelClose      Kind = 20<<16 | 40
 	ChannelCloseOK    Kind = 20<<16 | 41
@@ -58,6 +58,7 @@ type Method struct {
 	Channel uint16
 
 	Queue, Exchange, RoutingKey string
+	ExchangeType                string
 	ConsumerTag                 string
 	Tag                         uint64
 	Prefetch                    int
@@ -70,7 +71,7 @@ type Method struct {
 	Mandatory, Redelivered                  bool
 	Multiple, Requeue                       bool
 
-	// Arguments is a queue's table as it is encoded, for [ReadTable].
+	// Arguments is a queue's or an exchange's table as it is encoded, for [ReadTable].
 	Arguments    string
 	HasArguments bool
 
@@ -107,9 +108,9 @@ func (m *Method) decodeArguments(f *fields) {
 		m.ReplyCode, m.ReplyText = int(f.number(2)), f.shortString()
 	case ExchangeDeclare:
 		f.take(reserved)
-		m.Exchange = f.shortString()
-		f.shortString() // its type
+		m.Exchange, m.ExchangeType = f.shortString(), f.shortString()
 		f.bits(&m.Passive, &m.Durable, &m.AutoDelete, nil, &m.NoWait)
+		m.Arguments = f.longString()
 	case QueueDeclare:
 		f.take(reserved)
 		m.Queue = f.shortString()
@@ -121,7 +122,7 @@ func (m *Method) decodeArguments(f *fields) {
 	case QueuePurge, QueueDelete:
 		f.take(reserved)
 		m.Queue = f.shortString()
-	case connectionBlocked:
+	case ConnectionBlocked:
 		m.ReplyText = f.shortString()
 	case QueueBind:
 		f.take(reserved)

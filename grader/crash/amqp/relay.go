@@ -7,6 +7,7 @@
 package amqp
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +38,8 @@ type Route struct {
 	Program     Login
 	Broker      Login
 	Addr, Vhost string
+	// AlarmExpected, if set, says whether the program is to hear of an alarm. Otherwise one ends the relay with [ErrAlarm].
+	AlarmExpected func() bool
 }
 
 // Gate sees a method on its way, may change it, and passes it on by calling forward. While it
@@ -46,8 +49,9 @@ type Gate func(m *Method, forward func()) (stayConnected bool)
 // Relay serves one connection of a program, until it ends or is closed.
 //
 // What a dead program had already written is still delivered. Relay returns only
-// when the broker has seen the connection go, and so has requeued what was unacked.
-func Relay(program net.Conn, route Route, toBroker, toProgram Gate) error {
+// when the broker has seen the connection go, and so has requeued what was unacked,
+// or when ctx ends.
+func Relay(ctx context.Context, program net.Conn, route Route, toBroker, toProgram Gate) error {
 	defer program.Close()
 	header := make([]byte, len(protocolHeader))
 	if _, err := io.ReadFull(program, header); err != nil {
@@ -61,6 +65,7 @@ func Relay(program net.Conn, route Route, toBroker, toProgram Gate) error {
 		return fmt.Errorf("%w: %w", ErrBroker, err)
 	}
 	defer broker.Close()
+	defer context.AfterFunc(ctx, func() { broker.Close() })()
 	_, _ = broker.Write(header) // a failed write shows when we read
 
 	r := relay{program: program, broker: broker, route: route}
@@ -154,7 +159,7 @@ func (r *relay) fromBroker(gate Gate) error {
 			}
 			return fmt.Errorf("%w: %w", ErrBroker, err)
 		}
-		if m.Kind == connectionBlocked {
+		if m.Kind == ConnectionBlocked && (r.route.AlarmExpected == nil || !r.route.AlarmExpected()) {
 			return fmt.Errorf("%w: %s", ErrAlarm, m.ReplyText)
 		}
 		// A write fails only when the program is gone, which fromProgram sees.

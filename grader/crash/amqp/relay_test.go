@@ -1,6 +1,7 @@
 package amqp_test
 
 import (
+	"context"
 	"net"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func newBench(t *testing.T, toBroker, toProgram amqp.Gate) bench {
 	}
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
-			b.ended <- amqp.Relay(conn, route, toBroker, toProgram)
+			b.ended <- amqp.Relay(context.Background(), conn, route, toBroker, toProgram)
 		}
 	}()
 	return b

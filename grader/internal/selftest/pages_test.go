@@ -71,7 +71,7 @@ func TestHintsQuoteRealFailures(t *testing.T) {
 		return strings.Join(words, " ")
 	}
 	for _, lesson := range coursetest.Lessons(t) {
-		source := strings.ToLower(joint.ReplaceAllString(read(lesson.TestFile(), "grader/crash/*.go", "grader/lab/*.go", "grader/lab/tables/*.go"), ""))
+		source := strings.ToLower(joint.ReplaceAllString(read(lesson.TestFile(), "grader/crash/*.go", "grader/lab/*.go", "grader/lab/*/*.go", "grader/crash/postgres/*.go"), ""))
 		said := func(words []string) bool { return strings.Contains(source, strings.Join(words, " ")) }
 		for _, match := range quote.FindAllStringSubmatch(code.ReplaceAllString(read(lesson.HintsFile()), ""), -1) {
 			if strings.ToLower(match[1]) == match[1] && !varying.MatchString(match[1]) {

@@ -24,6 +24,14 @@ func (p Policy) NewBox() *Box { return &Box{policy: p} }
 // never of the program. The caller must call Wait. Commands whose processes
 // overlap must name the same files.
 func (b *Box) Start(c Command) (*Process, error) {
+	if c.Stdin == nil {
+		empty, err := os.Open(os.DevNull)
+		if err != nil {
+			return nil, err
+		}
+		defer empty.Close()
+		c.Stdin = empty
+	}
 	process := &Process{}
 	stdout, stderr, err := process.output.connect(c.Stdout, c.Stderr)
 	if err == nil {

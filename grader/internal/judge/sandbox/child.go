@@ -24,7 +24,7 @@ func startUnconfined(process *Process, c Command, stdout, stderr *os.File) error
 	}
 	cmd := exec.Command(c.Path, c.Args...)
 	cmd.Env, cmd.Dir, cmd.ExtraFiles = append([]string{}, env...), c.Dir, c.Files // a nil Env would be ours
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, stdout, stderr
 	cmd.SysProcAttr = Tethered(syscall.SIGKILL)
 	if err := cmd.Start(); err != nil {
 		return err

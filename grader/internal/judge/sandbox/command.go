@@ -27,6 +27,8 @@ type Command struct {
 	// Compiler asks for the larger limits that compiling and linking need, and
 	// shows the process the whole folder of Path.
 	Compiler bool
+	// Stdin is empty if it is nil.
+	Stdin *os.File
 	// Stdout and Stderr are treated as by exec.Cmd.
 	Stdout, Stderr io.Writer
 	// Files become descriptors 3, 4 and so on.

@@ -75,7 +75,7 @@ func (n *namespace) start(process *Process, c Command, plan launch.Plan, stdout,
 	if err != nil {
 		return err
 	}
-	err = n.link.Send(plan, append([]*os.File{theirs, stdout, stderr}, c.Files...)...)
+	err = n.link.Send(plan, append([]*os.File{theirs, c.Stdin, stdout, stderr}, c.Files...)...)
 	theirs.Close()
 
 	var started launch.Started

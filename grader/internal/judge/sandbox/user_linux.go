@@ -53,7 +53,7 @@ func (p Policy) startAsUser(process *Process, c Command, plan launch.Plan, stdou
 	}
 	plan.Limits[unix.RLIMIT_NPROC] *= sharedThreads
 	cmd := exec.Command(p.Launcher)
-	cmd.Dir = c.Dir
+	cmd.Dir, cmd.Stdin = c.Dir, c.Stdin
 	cmd.SysProcAttr = Tethered(syscall.SIGKILL)
 	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: p.UID, Gid: p.GID}
 	if err := launch.Start(cmd, plan, c.Files, stdout, stderr); err != nil {

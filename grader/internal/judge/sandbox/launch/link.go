@@ -16,7 +16,7 @@ import (
 
 // Process 1 has a link to the sandbox as its standard input, and takes a Plan
 // from it for each program to start. That message carries a new link, then the
-// program's standard output, standard error and files. On the new link process 1
+// program's standard input, output and error, and its files. On the new link process 1
 // sends Started and, unless that is an error, Ended.
 
 // Started carries a pidfd for the program and then its listening sockets.

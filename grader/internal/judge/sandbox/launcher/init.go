@@ -106,12 +106,13 @@ func start(plan launch.Plan, files []*os.File) (cmd *exec.Cmd, handles []*os.Fil
 	}
 	pidfd := -1
 	cmd = exec.Command(os.Args[0])
+	cmd.Stdin = files[0]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, PidFD: &pidfd}
 	if os.Getuid() != 0 {
 		// Threads are counted by user and user namespace, and all programs share the user.
 		cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER
 	}
-	if err := launch.Start(cmd, plan, files[2:], files[0], files[1]); err != nil {
+	if err := launch.Start(cmd, plan, files[3:], files[1], files[2]); err != nil {
 		return nil, handles, err
 	}
 	return cmd, append([]*os.File{os.NewFile(uintptr(pidfd), "pidfd")}, handles...), nil
