@@ -34,11 +34,16 @@ check-solutions: $(GRADER) ## the same checks on solutions/
 
 build: $(GRADER) ## build bin/grader
 
+# The first check installs and starts lesson 01's broker while the rest of the grader compiles.
+check watch: START_BROKER := $(if $(wildcard $(GRADER)),,$(filter 01%,$(or $(EX),01)))
+
 # Linked under another name and then moved, so that two makes can run at once.
 $(GRADER): $(SOURCES)
 	$(needs-go)
 	@echo "Building the grader. The first time, this downloads and compiles for a minute or two." >&2
-	@trap 'rm -f $@.$$$$' EXIT INT TERM; go build -ldflags='-s -w' -o $@.$$$$ ./grader && mv $@.$$$$ $@
+	@$(if $(START_BROKER),go build ./grader/crash/servers/broker)
+	@trap 'rm -f $@.$$$$; wait' EXIT INT TERM; $(if $(START_BROKER),go run ./grader/internal/student/startbroker &) \
+		go build -ldflags='-s -w' -o $@.$$$$ ./grader && mv $@.$$$$ $@
 
 test: ## the project's own tests
 	go test -timeout 30m $(TESTED)
@@ -53,8 +58,8 @@ generate: $(GRADER) ## after editing a stub, a quiz key, go.mod or the shop: rec
 picture: ## take the README's picture of the crash explorer again (needs Chromium)
 	ACKBOOK_UPDATE=1 go test -count=1 -tags browser -run Picture ./grader/internal/ui/book
 
-bench: $(GRADER) ## measure speed against a new container per package (BENCH=Edit for one)
-	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./grader/internal/selftest/bench
+bench: $(GRADER) ## measure speed against a new container per package (BENCH=Edit for one, ARGS="..." passes flags)
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./grader/internal/selftest/bench $(ARGS)
 
 soak: ## repeat right and wrong programs with new seeds, idle and under load
 	go test -tags soak -run Soak -v -p 1 -timeout 4h ./grader/internal/selftest ./grader/internal/crashtest
