@@ -41,6 +41,9 @@ func newCheckCommand(a *app) *cobra.Command {
 the quizzes, and shows the first failure in full. Given one item, it lists each
 of that item's checks. An item is named like 02, 02-manual-ack or quiz/01.
 
+A failure is named as soon as it is certain, while the other checks go on.
+With --json that goes to standard error.
+
 With --submission it checks somebody else's work, a zip or a folder, just as
 "grader grade" would: in the sandbox, and with any hidden checks.
 
@@ -80,7 +83,10 @@ func (a *app) check(cmd *cobra.Command, names []string, flags checkFlags) error 
 
 	progress := term.NewProgress(cmd.ErrOrStderr())
 	progress.Status("Checking")
-	options := scoring.Options{Fresh: flags.fresh, Seed: flags.seed, Progress: progress.Say, Record: flags.verbose}
+	options := scoring.Options{
+		Fresh: flags.fresh, Seed: flags.seed, Record: flags.verbose,
+		Progress: progress.Say, Waiting: noteWaiting(progress), Failing: flags.showFirstFailure(cmd, progress),
+	}
 	work := course.Work{Root: wb.Root, Solutions: flags.solutions}
 	var results verdict.Report
 	if cmd.Flags().Changed("submission") {
@@ -110,6 +116,22 @@ func (a *app) check(cmd *cobra.Command, names []string, flags checkFlags) error 
 		return err
 	}
 	return flags.outcome(cmd, results)
+}
+
+func noteWaiting(progress *term.Progress) func(course.Item, string) {
+	return func(lesson course.Item, sentence string) { progress.Note("Lesson " + lesson.Short() + ": " + sentence) }
+}
+
+// showFirstFailure tells of one failure, however many lessons fail.
+func (f checkFlags) showFirstFailure(cmd *cobra.Command, progress *term.Progress) func(verdict.Item) {
+	board := report.Board{Screen: term.New(cmd.OutOrStdout())}
+	if f.json { // standard output stays one document
+		board.Screen = term.New(cmd.ErrOrStderr())
+	}
+	var once sync.Once
+	return func(partial verdict.Item) {
+		once.Do(func() { progress.Above(func() { board.Early(partial) }) })
+	}
 }
 
 func (f checkFlags) scoreSubmission(ctx context.Context, wb *course.Workbook, dir string, items []course.Item, options scoring.Options) (verdict.Report, error) {

@@ -49,9 +49,10 @@ func (a *app) watch(cmd *cobra.Command, names []string) error {
 	session := watch.Session{
 		Board:    report.Board{Screen: term.New(cmd.OutOrStdout()), Workbook: wb, Work: work, Grader: a.self(), Watching: true},
 		Progress: progress,
-		Check: func(ctx context.Context, item course.Item, fresh bool) verdict.Item {
+		Check: func(ctx context.Context, item course.Item, fresh bool, failing func(verdict.Item)) verdict.Item {
 			// A new scorer each time sees a broker that was stopped, or a test that was changed, in between.
-			return scoring.New(wb, scoring.Options{Fresh: fresh, Progress: progress.Say}).Item(ctx, work, item)
+			options := scoring.Options{Fresh: fresh, Progress: progress.Say, Waiting: noteWaiting(progress), Failing: failing}
+			return scoring.New(wb, options).Item(ctx, work, item)
 		},
 	}
 	if term.Interactive(os.Stdin, cmd.OutOrStdout()) {

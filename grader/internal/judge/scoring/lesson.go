@@ -51,6 +51,8 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 		return failedToRun(item, err)
 	}
 	defer s.lessons.Release(1)
+	s.judging.Add(1)
+	defer s.judging.Add(-1)
 	scratch, err := cachedir.Scratch()
 	if err != nil {
 		return failedToRun(item, err)
@@ -63,7 +65,11 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 	program, tests, err := s.compile(ctx, builder, source, item, scratch)
 	allCompiled := cohort.doneCompiling()
 	if err != nil {
-		return failedToRun(item, err)
+		result := failedToRun(item, err)
+		if result.Status == verdict.Fail && s.judging.Load() > 1 {
+			s.options.Failing(result)
+		}
+		return result
 	}
 	<-allCompiled
 	setup := protocol.Setup{Program: program, Seed: cmp.Or(s.options.Seed, protocol.NewSeed()), Sandbox: s.options.Sandbox, Peers: cohort.peers(), Record: s.options.Record}

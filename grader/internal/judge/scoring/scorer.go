@@ -6,6 +6,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -31,8 +32,8 @@ type Options struct {
 	// Waiting hears what a stalled program has yet to do, from several goroutines.
 	Waiting func(lesson course.Item, sentence string)
 	// Failing hears of a lesson's first failure as soon as that is certain, from several goroutines.
-	// The result holds that one check, and the others as not started. It is not told
-	// of a saved result, a compile error or an untouched stub.
+	// The result holds that one check, and the others as not started. It is not told of a saved
+	// result or an untouched stub, nor of a compile error unless another lesson is being judged.
 	Failing func(partial verdict.Item)
 	// TryFirstStub makes Score run an untouched stub if it is the next thing
 	// to do, so that its checks can tell the first step.
@@ -59,6 +60,8 @@ type Scorer struct {
 	prune           func()
 	builds, lessons *semaphore.Weighted
 	cohorts         map[string]*cohort
+	// judging counts the lessons that are being compiled or tested.
+	judging atomic.Int32
 }
 
 // New returns a Scorer. It does no work until it is used.

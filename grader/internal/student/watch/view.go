@@ -77,6 +77,15 @@ func (s *Session) draw() {
 	})
 }
 
+// drawEarly shows a failure while the item's other checks go on.
+func (s *Session) drawEarly(partial verdict.Item) {
+	if !s.Board.Styled { // nothing can be cleared, so a whole failure would stand there twice
+		s.Progress.Above(func() { s.Board.Early(partial) })
+		return
+	}
+	s.redraw(func(rows int) { s.Board.EarlyInFull(partial, rows) })
+}
+
 // drawHint shows the next hint, with as much of the failure as there is room for.
 func (s *Session) drawHint() {
 	s.redraw(func(rows int) {

@@ -14,7 +14,8 @@ import (
 )
 
 // Check judges an item, and ends early when ctx does. Fresh ignores a saved result.
-type Check func(ctx context.Context, item course.Item, fresh bool) verdict.Item
+// It may call failing once, with a partial result, when a failure is certain.
+type Check func(ctx context.Context, item course.Item, fresh bool, failing func(verdict.Item)) verdict.Item
 
 // Session is one run of "grader watch".
 type Session struct {
@@ -42,8 +43,8 @@ type job struct {
 
 type run struct {
 	job
-	cancel context.CancelFunc
-	done   chan verdict.Item
+	cancel        context.CancelFunc
+	failing, done chan verdict.Item
 }
 
 // Run watches until ctx ends or the student quits. It starts at the first item
@@ -63,9 +64,9 @@ func (s *Session) Run(ctx context.Context, start course.Item) error {
 
 	for {
 		s.startNext(ctx)
-		var done chan verdict.Item
+		var failing, done chan verdict.Item
 		if s.running != nil {
-			done = s.running.done
+			failing, done = s.running.failing, s.running.done
 		}
 		select {
 		case <-ctx.Done():
@@ -74,6 +75,10 @@ func (s *Session) Run(ctx context.Context, start course.Item) error {
 			s.saved(saves.changed(s.current))
 		case <-pollAll.C:
 			s.saved(saves.changed(items...))
+		case partial := <-failing:
+			if s.isCurrent(s.running.item) {
+				s.drawEarly(partial)
+			}
 		case result := <-done:
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -126,10 +131,12 @@ func (s *Session) startNext(ctx context.Context) {
 	}
 	i := max(0, slices.IndexFunc(s.queue, func(j job) bool { return s.isCurrent(j.item) }))
 	ctx, cancel := context.WithCancel(ctx)
-	started := &run{job: s.queue[i], cancel: cancel, done: make(chan verdict.Item, 1)}
+	started := &run{job: s.queue[i], cancel: cancel, failing: make(chan verdict.Item, 1), done: make(chan verdict.Item, 1)}
 	s.queue, s.running = slices.Delete(s.queue, i, i+1), started
 	s.showWaiting()
-	go func() { started.done <- s.Check(ctx, started.item, started.fresh) }()
+	go func() {
+		started.done <- s.Check(ctx, started.item, started.fresh, func(partial verdict.Item) { started.failing <- partial })
+	}()
 }
 
 // finish takes in a result, and moves on if it completes the current item.

@@ -31,7 +31,8 @@ const height = 24
 
 var first, second, third = course.Item{ID: "01-first"}, course.Item{ID: "02-second"}, course.Item{ID: "03-third"}
 
-type desk struct {
+// fixture is a running session, with its files, keys and screen.
+type fixture struct {
 	*testing.T
 	wb   *course.Workbook
 	keys chan byte
@@ -41,16 +42,16 @@ type desk struct {
 	judged []string
 }
 
-func (d *desk) Write(data []byte) (int, error) {
+func (d *fixture) Write(data []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.out.Write(data)
 }
 
 // watching starts a session on files with these contents, and lets it settle.
-func watching(t *testing.T, contents [3]string, test func(*desk)) {
+func watching(t *testing.T, contents [3]string, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &desk{T: t, keys: make(chan byte), wb: &course.Workbook{Root: t.TempDir(), Items: []course.Item{first, second, third}}}
+		d := &fixture{T: t, keys: make(chan byte), wb: &course.Workbook{Root: t.TempDir(), Items: []course.Item{first, second, third}}}
 		for i, item := range d.wb.Items {
 			require.NoError(t, os.MkdirAll(filepath.Dir(d.wb.Path(item.File())), 0o755))
 			d.save(item, contents[i])
@@ -68,8 +69,11 @@ func watching(t *testing.T, contents [3]string, test func(*desk)) {
 	})
 }
 
-func (d *desk) check(ctx context.Context, item course.Item, fresh bool) verdict.Item {
+func (d *fixture) check(ctx context.Context, item course.Item, fresh bool, failing func(verdict.Item)) verdict.Item {
 	data, err := os.ReadFile(d.wb.Path(item.File()))
+	if string(data) == "early" {
+		failing(verdict.Item{ID: item.ID, Status: verdict.Fail, Checks: []verdict.Check{{Step: 2, Status: verdict.Fail, Message: "task-2 was lost."}}})
+	}
 	select {
 	case <-ctx.Done():
 		return verdict.Item{ID: item.ID, Status: verdict.Ungraded, Message: "interrupted"}
@@ -98,7 +102,7 @@ func (d *desk) check(ctx context.Context, item course.Item, fresh bool) verdict.
 }
 
 // save writes by renaming, and gives every version the same time.
-func (d *desk) save(item course.Item, content string) {
+func (d *fixture) save(item course.Item, content string) {
 	path := d.wb.Path(item.File())
 	require.NoError(d, os.WriteFile(path+"~", []byte(content), 0o644))
 	require.NoError(d, os.Chtimes(path+"~", time.Time{}, time.Unix(1e9, 0)))
@@ -106,7 +110,7 @@ func (d *desk) save(item course.Item, content string) {
 }
 
 // settle waits for all checks, and returns what they judged since it was last called.
-func (d *desk) settle() []string {
+func (d *fixture) settle() []string {
 	time.Sleep(4 * checkTime)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -116,7 +120,7 @@ func (d *desk) settle() []string {
 }
 
 // screen returns what was written since the screen was last cleared.
-func (d *desk) screen() string {
+func (d *fixture) screen() string {
 	synctest.Wait()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -125,7 +129,7 @@ func (d *desk) screen() string {
 }
 
 func TestItStartsAtTheFirstItemNotDoneAndMovesOn(t *testing.T) {
-	watching(t, [3]string{"right", "wrong", "later"}, func(d *desk) {
+	watching(t, [3]string{"right", "wrong", "later"}, func(d *fixture) {
 		assert.Contains(d, d.screen(), "it says wrong")
 		assert.Contains(d, d.screen(), "1 of 3 done")
 
@@ -145,8 +149,19 @@ func TestItStartsAtTheFirstItemNotDoneAndMovesOn(t *testing.T) {
 	})
 }
 
+func TestAFailureIsShownBeforeItsCheckEnds(t *testing.T) {
+	watching(t, [3]string{"a", "b", "early"}, func(d *fixture) {
+		assert.NotContains(d, d.out.String(), "task-2 was lost.", "that is not the current item")
+		d.save(first, "early")
+		time.Sleep(checkTime / 2)
+		assert.Contains(d, d.screen(), "01-first, step 2\n  task-2 was lost.")
+		d.settle()
+		assert.Contains(d, d.screen(), "it says early")
+	})
+}
+
 func TestANewerSaveReplacesTheRunningCheck(t *testing.T) {
-	watching(t, [3]string{"a", "b", "c"}, func(d *desk) {
+	watching(t, [3]string{"a", "b", "c"}, func(d *fixture) {
 		d.save(first, "stale")
 		time.Sleep(checkTime / 2)
 		d.save(first, "newest")
@@ -156,7 +171,7 @@ func TestANewerSaveReplacesTheRunningCheck(t *testing.T) {
 }
 
 func TestASaveOfAnotherItemGoesFirstAndDropsNothing(t *testing.T) {
-	watching(t, [3]string{"a", "b", "c"}, func(d *desk) {
+	watching(t, [3]string{"a", "b", "c"}, func(d *fixture) {
 		d.save(first, "right")
 		time.Sleep(checkTime / 2)
 		d.save(third, "newest")
@@ -167,7 +182,7 @@ func TestASaveOfAnotherItemGoesFirstAndDropsNothing(t *testing.T) {
 }
 
 func TestEveryGoFileOfALessonIsWatched(t *testing.T) {
-	watching(t, [3]string{"a", "b", "c"}, func(d *desk) {
+	watching(t, [3]string{"a", "b", "c"}, func(d *fixture) {
 		require.NoError(d, os.WriteFile(d.wb.Path("exercises/02-second/.main.go.swp"), []byte("x"), 0o644))
 		assert.Empty(d, d.settle())
 		require.NoError(d, os.WriteFile(d.wb.Path("exercises/02-second/helper.go"), []byte("x"), 0o644))
@@ -176,7 +191,7 @@ func TestEveryGoFileOfALessonIsWatched(t *testing.T) {
 }
 
 func TestAFileIsMissingOnlyIfItStaysAway(t *testing.T) {
-	watching(t, [3]string{"a", "b", "c"}, func(d *desk) {
+	watching(t, [3]string{"a", "b", "c"}, func(d *fixture) {
 		require.NoError(d, os.Remove(d.wb.Path(first.File())))
 		time.Sleep(gapInSave / 2)
 		d.save(first, "a")
@@ -189,7 +204,7 @@ func TestAFileIsMissingOnlyIfItStaysAway(t *testing.T) {
 }
 
 func TestTheKeys(t *testing.T) {
-	watching(t, [3]string{"a", "right", "c"}, func(d *desk) {
+	watching(t, [3]string{"a", "right", "c"}, func(d *fixture) {
 		d.keys <- 'n'
 		assert.Contains(d, d.screen(), "it says c")
 		d.keys <- 'l'
@@ -201,7 +216,7 @@ func TestTheKeys(t *testing.T) {
 }
 
 func TestTheFailingCheckStaysOnASmallScreen(t *testing.T) {
-	watching(t, [3]string{"a", "long", "c"}, func(d *desk) {
+	watching(t, [3]string{"a", "long", "c"}, func(d *fixture) {
 		hints := "## Step 1: Ack\n### Hint 1\nA short one.\n### Hint 2\n" + strings.Repeat("A long one.\n\n", height)
 		require.NoError(d, os.WriteFile(d.wb.Path(second.HintsFile()), []byte(hints), 0o644))
 		inSight := func(wanted string) {

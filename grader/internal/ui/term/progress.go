@@ -17,6 +17,8 @@ const (
 	frameEvery = 120 * time.Millisecond
 	// reminderEvery is how long a screen that cannot redraw is left silent.
 	reminderEvery = 15 * time.Second
+	// noteLasts is about as long as the lab waits for a program that has stalled.
+	noteLasts = 3 * time.Second
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -29,6 +31,8 @@ type Progress struct {
 
 	mu       sync.Mutex
 	status   string // empty while paused
+	note     string // shown in place of the status, since noted
+	noted    time.Time
 	said     []string
 	started  time.Time
 	lastLine time.Time
@@ -68,9 +72,35 @@ func (p *Progress) Say(message string) {
 		return
 	}
 	p.said = append(p.said, message)
+	p.above(func() {
+		p.screen.Paragraph("", safetext.Text(strings.ReplaceAll(message, "run: grader ", "run: "+Self()+" ")))
+	})
+}
+
+// Above lets write put lines above the spinner, on this or another stream of the same terminal.
+func (p *Progress) Above(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.above(write)
+}
+
+func (p *Progress) above(write func()) {
 	p.erase()
-	p.screen.Paragraph("", safetext.Text(strings.ReplaceAll(message, "run: grader ", "run: "+Self()+" ")))
-	p.lastLine = time.Now()
+	write()
+	p.note, p.lastLine = "", time.Now()
+}
+
+// Note shows passing news at once: in the spinner for a few seconds, or where there is none, as a line.
+func (p *Progress) Note(note string) {
+	note = safetext.Line(note, 2*MaxWidth)
+	if !p.screen.Styled {
+		p.Say(note)
+		return
+	}
+	p.mu.Lock()
+	p.note, p.noted = note, time.Now()
+	p.mu.Unlock()
+	p.tick()
 }
 
 // Status names what is being waited for. The next status replaces it.
@@ -80,7 +110,7 @@ func (p *Progress) Status(status string) {
 	if p.status == "" {
 		p.started, p.lastLine = time.Now(), time.Now()
 	}
-	p.status = safetext.Line(status, MaxWidth)
+	p.status, p.note = safetext.Line(status, MaxWidth), ""
 }
 
 // Pause takes the spinner away until the next Status, which starts the clock again.
@@ -107,7 +137,11 @@ func (p *Progress) tick() {
 	defer p.mu.Unlock()
 	waited := time.Since(p.started)
 	clock := fmt.Sprintf(" (%d s)", int(waited.Seconds()))
-	line := Clip(p.status, p.screen.Width-len(clock)-3) + clock
+	status := p.status
+	if p.note != "" && time.Since(p.noted) < noteLasts {
+		status = p.note
+	}
+	line := Clip(status, p.screen.Width-len(clock)-3) + clock
 	switch {
 	case p.stopped || p.status == "":
 	case p.screen.Styled:

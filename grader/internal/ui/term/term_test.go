@@ -68,6 +68,22 @@ func TestTheSpinnerIsErased(t *testing.T) {
 	})
 }
 
+func TestANoteShowsAtOnceAndPasses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var styled, plain bytes.Buffer
+		spinning, piped := startProgress(Screen{Writer: &styled, Styled: true, Width: MaxWidth}), NewProgress(&plain)
+		for _, progress := range []*Progress{spinning, piped, piped} {
+			progress.Note("Waiting for\x1b[2J")
+		}
+		assert.Contains(t, styled.String(), `Waiting for\x1b[2J`)
+		time.Sleep(noteLasts + time.Second)
+		spinning.Stop()
+		piped.Stop()
+		assert.Greater(t, strings.LastIndex(styled.String(), "Working"), strings.LastIndex(styled.String(), "Waiting"))
+		assert.Equal(t, "Waiting for\\x1b[2J\n", plain.String())
+	})
+}
+
 func TestConfirmTakesOnlyYes(t *testing.T) {
 	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "yep\n": false, "": false} {
 		got, err := NewAsker(strings.NewReader(answer), io.Discard).Confirm(t.Context(), "Sure?")
