@@ -2,10 +2,17 @@ package course
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
 const quizPrefix = "quiz/"
+
+// The servers that an item may name.
+const (
+	Cluster  = "cluster"
+	Postgres = "postgres"
+)
 
 // Item is a lesson or a quiz, as the manifest lists it.
 type Item struct {
@@ -16,6 +23,8 @@ type Item struct {
 	// Part names the elective or private part that the item is in. Such an item is
 	// outside the course's 100 points, and counts only where it or its part is named.
 	Part string `toml:"part,omitempty"`
+	// Servers names those that a lesson's program needs beside the usual broker.
+	Servers []string `toml:"servers,omitempty"`
 	// QuizPoints is shared evenly among a quiz's questions.
 	QuizPoints float64 `toml:"points,omitzero"`
 	Steps      []Step  `toml:"step,omitempty"`
@@ -42,6 +51,9 @@ type Check struct {
 
 // IsQuiz tells a quiz from a lesson.
 func (i Item) IsQuiz() bool { return strings.HasPrefix(i.ID, quizPrefix) }
+
+// Needs reports whether the lesson's program uses the server.
+func (i Item) Needs(server string) bool { return slices.Contains(i.Servers, server) }
 
 // Name returns the ID without "quiz/".
 func (i Item) Name() string { return strings.TrimPrefix(i.ID, quizPrefix) }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/BurntSushi/toml"
 
@@ -96,6 +97,8 @@ func (w *Workbook) validate() error {
 			return fmt.Errorf("two items are numbered %s", item.Short())
 		case item.IsQuiz() && len(item.Steps) > 0, !item.IsQuiz() && item.QuizPoints != 0:
 			return fmt.Errorf("%s: a quiz has points, and a lesson has steps", item.ID)
+		case slices.ContainsFunc(item.Servers, func(server string) bool { return server != Cluster && server != Postgres }):
+			return fmt.Errorf("%s: servers may hold only %q and %q", item.ID, Cluster, Postgres)
 		case item.Part != "" && (item.Core || !partName.MatchString(item.Part) || item.Part == allItems || item.Part == coreItems):
 			return fmt.Errorf("%s: a part has a name of its own, such as %q, and is outside the core", item.ID, PrivatePart)
 		}
