@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -20,13 +21,21 @@ var errRolledBack = errors.New("rolled back, because a statement had failed")
 // machineFaults are the codes of a full disk, a lack of memory, and an error of input or output.
 var machineFaults = []string{"53100", "53200", "58030"}
 
+// invalidError is a refusal that no retry can mend: bad SQL, a missing table, a bad value or a NULL.
+type invalidError struct{ error }
+
 func serverError(m message) error {
 	var response pgproto3.ErrorResponse
 	if err := m.decode(&response); err != nil {
 		return err
 	}
-	if slices.Contains(machineFaults, response.Code) {
+	// The code for too many connections is the same when a user has passed its own limit.
+	serverIsFull := response.Code == "53300" && !strings.Contains(response.Message, "too many connections for")
+	switch code := response.Code; {
+	case serverIsFull, slices.Contains(machineFaults, code):
 		return fmt.Errorf("%w: %s", ErrServer, response.Message)
+	case strings.HasPrefix(code, "42"), strings.HasPrefix(code, "22"), code == "23502":
+		return invalidError{errors.New(response.Message)}
 	}
 	return errors.New(response.Message)
 }
@@ -114,11 +123,12 @@ func (s *session) exchange(request []message, failing bool) (results []result, e
 		if m.kind() == typeError && failing {
 			m = encode(&injected)
 		}
-		s.program.send(m)
+		s.pass(m)
 		if m.kind() == typeCopyIn {
 			// The server ignores a Sync during a copy, so the program will send another.
-			if untilReady = last == typeQuery; s.copyIn(!untilReady) != nil {
-				return nil, errEnded
+			untilReady = last == typeQuery
+			if m, err = s.copyIn(!untilReady, &current); err != nil {
+				return nil, err
 			}
 		}
 		if !current.read(m) {
@@ -153,25 +163,38 @@ func (r *result) read(m message) (ended bool) {
 	return m.kind() == typeEmptyQuery || m.kind() == typePortalSuspended
 }
 
-// copyIn passes the data of a COPY FROM STDIN.
-func (s *session) copyIn(extended bool) error {
-	s.program.flush()
+// copyIn passes the data of a COPY FROM STDIN, and keeps its text. It returns the message
+// that ends it, which is the server's if that refuses a row before the program has finished.
+func (s *session) copyIn(extended bool, copied *result) (message, error) {
 	for {
-		m, err := s.program.receive()
-		if err != nil {
-			return err
-		}
-		if m.kind() != typeSync {
+		s.program.flush()
+		s.server.flush()
+		select {
+		case m, ok := <-s.server.incoming:
+			if !ok {
+				return nil, errEnded
+			}
+			if s.pass(m); m.kind() == typeError {
+				return m, nil
+			}
+		case m, ok := <-s.program.incoming:
+			if !ok {
+				return nil, errEnded
+			}
+			switch m.kind() {
+			case typeSync:
+				continue
+			case typeCopyDone, typeCopyFail:
+				if s.server.send(m); extended {
+					s.server.send(encode(&pgproto3.Flush{}))
+				}
+				return m, nil
+			case typeCopyData:
+				copied.text = appendValue(copied.text, m[5:])
+			}
 			s.server.send(m)
 		}
-		if m.kind() == typeCopyDone || m.kind() == typeCopyFail {
-			break
-		}
 	}
-	if extended {
-		s.server.send(encode(&pgproto3.Flush{}))
-	}
-	return nil
 }
 
 // ready takes in a ReadyForQuery, which says whether a transaction is open.
@@ -186,8 +209,10 @@ func (s *session) ready(m message) (err error) {
 	if s.commitFailed = false; mustRollBack {
 		s.server.send(encode(&pgproto3.Query{String: "ROLLBACK"}))
 		s.server.flush()
-		for m, err = s.server.receive(); err == nil && m.kind() != typeReady; {
-			m, err = s.server.receive()
+		for m, err = s.server.receive(); err == nil && m.kind() != typeReady; m, err = s.server.receive() {
+			if m.kind() == typeNotification { // the server had kept it until the transaction ended
+				s.program.send(m)
+			}
 		}
 		if err != nil {
 			return err
@@ -197,6 +222,7 @@ func (s *session) ready(m message) (err error) {
 	if s.explicit, s.implicit, s.skipping = ready.TxStatus != idle, false, false; !s.explicit {
 		clear(s.portals)
 	}
+	s.unparsed = nil
 	s.program.send(m)
 	return nil
 }

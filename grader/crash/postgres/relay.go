@@ -70,7 +70,7 @@ func relay(ctx context.Context, program net.Conn, addr string, watch observer) e
 
 // unlessEnded drops any error that only says that a connection is over.
 func unlessEnded(err error) error {
-	if errors.Is(err, ErrProtocol) {
+	if errors.Is(err, ErrProtocol) || errors.Is(err, ErrServer) {
 		return err
 	}
 	return nil
@@ -105,8 +105,11 @@ func (s *session) logIn() error {
 		}
 		s.program.send(m)
 		s.program.flush()
-		if m.kind() == typeReady {
+		switch m.kind() {
+		case typeReady:
 			return nil
+		case typeError:
+			return serverError(m)
 		}
 		if m.kind() != typeAuthentication || len(m) < 9 {
 			continue

@@ -317,3 +317,54 @@ func TestTheLocksOfADeadProgramAreFreeWhenTheRelayReturns(t *testing.T) {
 	_, err = b.direct.Exec(t.Context(), "BEGIN; LOCK a NOWAIT; COMMIT")
 	assert.NoError(t, err)
 }
+
+func TestABatchBlamesTheStatementThatCannotBePrepared(t *testing.T) {
+	watch := &script{}
+	conn, end := newBench(t).connect(t, watch)
+	defer end()
+	var batch pgx.Batch
+	for _, sql := range []string{insertA, "INSERT INTO missing VALUES (1)", insertB} {
+		batch.Queue(sql)
+	}
+	require.ErrorContains(t, conn.SendBatch(t.Context(), &batch).Close(), "42P01")
+	assert.Equal(t, []string{"INSERT INTO missing fails"}, watch.seen())
+}
+
+func TestAFailedCommitLosesNoNotification(t *testing.T) {
+	b := newBench(t)
+	conn, end := b.connect(t, once("COMMIT", fail))
+	defer end()
+	require.NoError(t, styles["simple"](t.Context(), conn, []string{"LISTEN outbox", "BEGIN"}))
+	_, err := b.direct.Exec(t.Context(), "NOTIFY outbox, 'first'")
+	require.NoError(t, err)
+	_, err = conn.Exec(t.Context(), "COMMIT")
+	require.Error(t, err)
+	_, err = b.direct.Exec(t.Context(), "NOTIFY outbox, 'second'")
+	require.NoError(t, err)
+
+	notification, err := conn.WaitForNotification(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "first", notification.Payload)
+}
+
+func TestACopyEndsAtItsFirstBadRow(t *testing.T) {
+	b, watch := newBench(t), &script{}
+	conn, end := b.connect(t, watch)
+	defer end()
+	endless := pgx.CopyFromFunc(func() ([]any, error) { return []any{nil}, nil })
+	_, err := conn.CopyFrom(t.Context(), pgx.Identifier{"a"}, []string{"id"}, endless)
+	require.ErrorContains(t, err, "23502")
+
+	_, err = conn.CopyFrom(t.Context(), pgx.Identifier{"a"}, []string{"id"}, pgx.CopyFromRows([][]any{{"order41"}}))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"COPY a fails", "COPY a 1"}, watch.seen())
+	assert.Contains(t, watch.texts, "order41")
+}
+
+func TestOnlyAFullServerIsTheMachinesFault(t *testing.T) {
+	refusal := func(text string) error {
+		return serverError(encode(&pgproto3.ErrorResponse{Code: "53300", Message: text}))
+	}
+	assert.ErrorIs(t, refusal("sorry, too many clients already"), ErrServer)
+	assert.NotErrorIs(t, refusal(`too many connections for role "lease_a"`), ErrServer)
+}

@@ -51,6 +51,8 @@ type session struct {
 	statements, portals map[string]call
 	// parsed is the latest statement to be prepared and not yet run, whose fault any error would be.
 	parsed *call
+	// unparsed holds, oldest first, the statements that the server has yet to accept.
+	unparsed []*call
 	// explicit is true between BEGIN and its end. implicit is true while
 	// a pipeline without BEGIN has run statements, which its Sync will commit.
 	explicit, implicit bool
@@ -69,7 +71,7 @@ func (s *session) serve() (err error) {
 				return errEnded
 			}
 			// A notification, the reason for a shutdown, or the answer to a Flush.
-			if s.program.send(m); m.kind() == typeError {
+			if s.pass(m); m.kind() == typeError {
 				s.skipping, err = true, s.blameParsed(result{err: serverError(m)})
 			}
 		case m, ok := <-s.program.incoming:
@@ -82,6 +84,19 @@ func (s *session) serve() (err error) {
 		}
 	}
 	return err
+}
+
+// pass queues a message of the server's for the program. Where several statements
+// are prepared together, as for a batch, it works out which of them an error is about.
+func (s *session) pass(m message) {
+	switch {
+	case len(s.unparsed) == 0:
+	case m.kind() == typeParseComplete:
+		s.unparsed = s.unparsed[1:]
+	case m.kind() == typeError && s.parsed != nil:
+		s.parsed = s.unparsed[0]
+	}
+	s.program.send(m)
 }
 
 // handle deals with a message of the program's, and returns the next if it has had to read that too.
@@ -112,7 +127,7 @@ func (s *session) remember(m message) (err error) {
 		var parse pgproto3.Parse
 		err = m.decode(&parse)
 		c := newCall(parse.Query)
-		s.statements[parse.Name], s.parsed = c, &c
+		s.statements[parse.Name], s.parsed, s.unparsed = c, &c, append(s.unparsed, &c)
 	case typeBind:
 		var bind pgproto3.Bind
 		err = m.decode(&bind)
@@ -127,7 +142,7 @@ func (s *session) remember(m message) (err error) {
 			delete(s.portals, closed.Name)
 		}
 	}
-	if len(s.statements)+len(s.portals) > maxPrepared {
+	if len(s.statements)+len(s.portals)+len(s.unparsed) > maxPrepared {
 		return fmt.Errorf("%w: more than %d prepared statements", ErrProtocol, maxPrepared)
 	}
 	return err

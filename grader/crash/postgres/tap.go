@@ -8,17 +8,16 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"ackbook/grader/crash"
-	"ackbook/grader/internal/safetext"
 )
 
 // The limits on one process: connections that are open at once, and bytes sent on all of them.
@@ -27,48 +26,66 @@ const (
 	maxTraffic     = 64 << 20
 )
 
+var errDown = errors.New("the database is down")
+
 // Tap joins each process of one run to a database.
 type Tap struct {
 	// Addr is the server's.
 	Addr string
 	// Env returns the variables that send a process to the given address instead.
 	Env func(addr string) []string
+	// HidePolls keeps out of the history each call that concerns no message, changes no row and does not
+	// fail. How many of those a polling program makes depends on timing, so they cannot be crash points.
+	HidePolls bool
+	// MaxConnections bounds those that one process has open. The default is 200.
+	MaxConnections int
+	// MaxInvalid, if set, ends the run when the server has refused so many statements for a reason that no retry can mend.
+	MaxInvalid int
 
 	reached atomic.Bool
+
+	mu       sync.Mutex
+	down     bool
+	open     map[net.Conn]bool
+	lastPoll time.Time
+	hidden   int
+	invalid  int
 }
 
 // Reached reports whether any process has connected.
 func (t *Tap) Reached() bool { return t.reached.Load() }
 
-// Attach gives the process an address of its own on loopback.
-func (t *Tap) Attach(w *crash.Worker) (crash.Attachment, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return crash.Attachment{}, err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	return crash.Attachment{
-		Env:   t.Env(listener.Addr().String()),
-		Serve: func() { t.Serve(ctx, w, listener) },
-		Close: func() {
-			cancel()
-			listener.Close()
-		},
-	}, nil
+// LastPoll returns when a query of a table last found nothing, while HidePolls was set.
+func (t *Tap) LastPoll() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.lastPoll
 }
 
-// Serve takes the process's connections from the listener, which it closes when the
-// process is dead. It returns when their sessions have ended, or ctx has.
-// It is exported for a process that cannot reach this machine's loopback.
-func (t *Tap) Serve(ctx context.Context, w *crash.Worker, listener net.Listener) {
+// SetDown breaks every connection and turns new ones away, or ends that.
+// Each that is turned away is recorded as a failed statement.
+func (t *Tap) SetDown(down bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.down = down; down {
+		for conn := range t.open {
+			conn.Close()
+		}
+	}
+}
+
+// Attach gives the process an address of its own.
+func (t *Tap) Attach(w *crash.Worker) (crash.Attachment, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	return crash.Attachment{Address: t.Env, Accept: func(listener net.Listener) { t.accept(ctx, w, listener) }, Close: cancel}, nil
+}
+
+// accept returns when the listener is closed and the sessions have ended, or ctx has.
+func (t *Tap) accept(ctx context.Context, w *crash.Worker, listener net.Listener) {
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
-	go func() {
-		<-w.Dead()
-		listener.Close()
-	}()
 	var traffic atomic.Int64
-	for open := make(chan struct{}, maxConnections); ; {
+	for open := make(chan struct{}, cmp.Or(t.MaxConnections, maxConnections)); ; {
 		conn, err := listener.Accept()
 		if err != nil {
 			if !errors.Is(err, net.ErrClosed) {
@@ -78,20 +95,52 @@ func (t *Tap) Serve(ctx context.Context, w *crash.Worker, listener net.Listener)
 		}
 		if t.reached.Store(true); len(open) == cap(open) {
 			conn.Close()
-			w.Run().Stop(crash.Spins)
+			w.Run().Stop(crash.Finding{
+				What: fmt.Sprintf("The program had more than %d connections to the database at once.", cap(open)),
+				Why:  "Each is a process on the server. Use one pool, with a limit, and end every transaction so that its connection goes back.",
+			})
 			continue
 		}
 		open <- struct{}{}
 		sessions.Go(func() {
 			defer func() { <-open }()
-			switch err := relay(ctx, meteredConn{conn, &traffic}, t.Addr, &reporter{worker: w}); {
-			case errors.Is(err, ErrServer):
-				w.Run().Abort(err)
-			case err != nil:
-				w.Run().Stop(crash.Finding{What: "The program's connection to the database cannot be followed.", Why: err.Error()})
-			}
+			t.serve(ctx, w, meteredConn{conn, &traffic})
 		})
 	}
+}
+
+func (t *Tap) serve(ctx context.Context, w *crash.Worker, conn net.Conn) {
+	if !t.admit(conn) {
+		w.After(crash.Event{Kind: crash.Statement, Text: "connect", Err: errDown, Injected: true}, nil)
+		conn.Close()
+		return
+	}
+	defer t.forget(conn)
+	switch err := relay(ctx, conn, t.Addr, &reporter{tap: t, worker: w}); {
+	case errors.Is(err, ErrServer):
+		w.Run().Abort(err)
+	case err != nil:
+		w.Run().Stop(crash.Finding{What: "The program's connection to the database cannot be followed.", Why: err.Error()})
+	}
+}
+
+func (t *Tap) admit(conn net.Conn) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.down {
+		return false
+	}
+	if t.open == nil {
+		t.open = map[net.Conn]bool{}
+	}
+	t.open[conn] = true
+	return true
+}
+
+func (t *Tap) forget(conn net.Conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.open, conn)
 }
 
 // meteredConn keeps a process from filling the tap's memory.
@@ -106,66 +155,4 @@ func (c meteredConn) Read(p []byte) (int, error) {
 		return 0, fmt.Errorf("%w: the program has sent more than %d MiB", ErrProtocol, maxTraffic>>20)
 	}
 	return n, err
-}
-
-// reporter turns the calls of one session into events.
-type reporter struct {
-	worker *crash.Worker
-	// met names the messages that the open transaction concerns.
-	met []string
-	// failing is true from the decision to fail a call until its report.
-	failing bool
-}
-
-var kinds = map[kind]crash.Kind{ordinary: crash.Statement, begin: crash.Begin, commit: crash.Commit, rollback: crash.Rollback}
-
-func (p *reporter) event(c call) crash.Event {
-	if c.kind == begin || (c.kind == ordinary && !c.inTransaction) {
-		p.met = nil
-	}
-	e := crash.Event{Kind: kinds[c.kind], Text: safetext.Line(c.gist, 60), Writes: c.writes, InTransaction: c.inTransaction}
-	names := p.worker.Run().AllMentioned(c.text)
-	if len(names) == 0 {
-		return e.Concerning(slices.Clone(p.met))
-	}
-	p.meet(names)
-	return e.Concerning(names)
-}
-
-func (p *reporter) meet(names []string) {
-	for _, name := range names {
-		if !slices.Contains(p.met, name) {
-			p.met = append(p.met, name)
-		}
-	}
-}
-
-func (p *reporter) before(c call) action {
-	decision := p.worker.Before(p.event(c))
-	p.failing = decision == crash.Fail
-	return map[crash.Decision]action{crash.Proceed: proceed, crash.Fail: fail, crash.Drop: drop}[decision]
-}
-
-func (p *reporter) after(c call, r result) bool {
-	run, e := p.worker.Run(), p.event(c)
-	if e.Subject == "" {
-		e = e.Concerning(run.AllMentioned(string(r.text)))
-		e.Found = e.Subject != ""
-		p.meet(e.Covers)
-	}
-	if errors.Is(r.err, ErrServer) {
-		run.Abort(r.err)
-	}
-	if r.err != nil {
-		e.Err, e.Injected = errors.New(safetext.Line(run.WithNames(r.err.Error()), 100)), p.failing
-	}
-	verb, _, _ := strings.Cut(c.gist, " ")
-	e.Unchanged = r.err == nil && r.rows == 0 && slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "MERGE"}, verb)
-	if e.Unchanged && e.Subject == "" {
-		e.Writes = false // a poll that found nothing
-	}
-	if c.kind == commit || c.kind == rollback {
-		p.met = nil
-	}
-	return p.worker.After(e, nil)
 }

@@ -22,6 +22,7 @@ var ErrProtocol = errors.New("not a PostgreSQL connection that can be followed")
 const (
 	typeBind         = 'B'
 	typeClose        = 'C'
+	typeCopyData     = 'd'
 	typeCopyDone     = 'c'
 	typeCopyFail     = 'f'
 	typeDescribe     = 'D'
@@ -40,6 +41,8 @@ const (
 	typeDataRow         = 'D'
 	typeEmptyQuery      = 'I'
 	typeError           = 'E'
+	typeNotification    = 'A'
+	typeParseComplete   = '1'
 	typePortalSuspended = 's'
 	typeReady           = 'Z'
 )
