@@ -49,6 +49,9 @@ func (c *counter) admit(job string) error {
 	defer c.mu.Unlock()
 	c.attempts[job]++
 	switch {
+	case strings.Contains(job, "panic"):
+		fmt.Printf("[shop] panic: %s\n", job)
+		panic(bug)
 	case strings.Contains(job, "invalid"):
 		fmt.Printf("[shop] invalid: %s\n", job)
 		return ErrInvalid

@@ -21,6 +21,9 @@ var (
 	ErrInvalid = errors.New("shop: invalid job")
 )
 
+// bug is the value of the shop's panics.
+const bug = "shop: a bug in the shop's library"
+
 // URL returns the broker to dial: AMQP_URL if it is set, and otherwise the one
 // in docker-compose.yml.
 func URL() string {
@@ -32,7 +35,8 @@ func URL() string {
 //
 // By hand it takes a second for each "." in the body. A body with the word
 // "busy" gets ErrBusy twice and then succeeds, one with "stuck" gets ErrBusy
-// every time, and one with "invalid" gets ErrInvalid.
+// every time, and one with "invalid" gets ErrInvalid. One with "panic" makes Do
+// panic, as a bug in a library would.
 func Do(body []byte) error {
 	if !link.Connected() {
 		return byHand.do(string(body))
@@ -59,6 +63,8 @@ func ask(request link.Request) error {
 		return ErrBusy
 	case link.Invalid:
 		return ErrInvalid
+	case link.Panic:
+		panic(bug)
 	default:
 		return nil
 	}

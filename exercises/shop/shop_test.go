@@ -23,6 +23,14 @@ func ExampleDo() {
 	// [shop] done: busy job
 }
 
+func ExampleDo_panic() {
+	defer func() { fmt.Println("recovered:", recover()) }()
+	fmt.Println(shop.Do([]byte("panic job")))
+	// Output:
+	// [shop] panic: panic job
+	// recovered: shop: a bug in the shop's library
+}
+
 func ExampleCharge() {
 	for _, key := range []string{"key-1", "key-1", "key-2"} {
 		if err := shop.Charge(key, "order123", 1250); err != nil {

@@ -25,6 +25,8 @@ type Message struct {
 	ID string
 	// Cents is an order's amount.
 	Cents int
+	// Customer is whose order it is, and Key is an event's routing key.
+	Customer, Key string
 }
 
 // String returns the name, so that a failure can speak of the message.

@@ -12,6 +12,9 @@ import (
 	"ackbook/grader/internal/judge/verdict"
 )
 
+// ErrPanic, given to [Run.Refuse], makes the call panic in the goroutine that made it.
+var ErrPanic = errors.New("shop: panic")
+
 // shopTap is the shop and the database's observer, for all the processes of a run.
 type shopTap struct {
 	mu       sync.Mutex
@@ -33,7 +36,7 @@ func newShopTap() *shopTap {
 }
 
 // Refuse makes the shop answer the next calls for a message with these errors,
-// one each: shop.ErrBusy or shop.ErrInvalid.
+// one each: shop.ErrBusy, shop.ErrInvalid or ErrPanic.
 func (r *Run) Refuse(m Message, errs ...error) {
 	r.shop.mu.Lock()
 	defer r.shop.mu.Unlock()
@@ -90,6 +93,9 @@ func (s *shopTap) decide(e *Event) link.Answer {
 	case errors.Is(e.Err, shop.ErrBusy):
 		e.Note = "fails: ErrBusy"
 		return link.Busy
+	case errors.Is(e.Err, ErrPanic):
+		e.Note = "panics"
+		return link.Panic
 	case e.Err != nil:
 		e.Note = "fails: ErrInvalid"
 		return link.Invalid

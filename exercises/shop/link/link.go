@@ -58,6 +58,7 @@ const (
 	OK      Answer = "ok"
 	Busy    Answer = "busy"
 	Invalid Answer = "invalid"
+	Panic   Answer = "panic"
 )
 
 // Reply answers the Request with the same ID.

@@ -1,0 +1,127 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"ackbook/exercises/shop"
+)
+
+// customers differ in length and in their first and last letters, so that even a poor hash spreads them.
+// None is the end of another, or one order's name would mention another's.
+var customers = []string{
+	"carol", "dave", "erin", "farid", "grace", "hiro", "ines", "jamal", "kofi", "lena", "mateo", "nadia", "omar", "priya", "quinn", "rosa",
+	"sven", "tomoko", "uma", "viktor", "wei", "ximena", "yusuf", "zoe", "amir", "bruno", "chloe", "dmitri", "elif", "fatima", "goran", "hana",
+}
+
+// OrdersOf makes a customer's next n orders, whose names give their place: carol-1, carol-2 and so on.
+func (r *Run) OrdersOf(customer string, n int) []Message {
+	return several(n, func() Message {
+		name := fmt.Sprintf("%s-%d", customer, len(r.earlierOrders(Message{Customer: customer}))+1)
+		body := fmt.Sprintf(`{"order_id":%q,"customer":%q,"amount_cents":%d}`, name, customer, 100+r.random.IntN(9900))
+		return r.introduce(Message{Name: name, Body: body, ID: r.messageID(), Customer: customer})
+	})
+}
+
+// OneOrderEach makes the next order of each of n customers, at most 32. The first is carol.
+func (r *Run) OneOrderEach(n int) (orders []Message) {
+	for _, customer := range customers[:n] {
+		orders = append(orders, r.OrdersOf(customer, 1)...)
+	}
+	return orders
+}
+
+// earlierOrders returns those that the same customer made before this one.
+func (r *Run) earlierOrders(order Message) (earlier []Message) {
+	for _, m := range r.made {
+		if m.Name == order.Name {
+			break
+		}
+		if m.Customer == order.Customer {
+			earlier = append(earlier, m)
+		}
+	}
+	return earlier
+}
+
+// RequireCustomerOrder fails the run if an order was given to the shop while an earlier one of its
+// customer was neither done nor refused for good. Repeats of orders that are done do not count.
+func (r *Run) RequireCustomerOrder() {
+	finished := map[string]bool{}
+	for _, work := range r.Events(Work) {
+		i := slices.IndexFunc(r.made, func(m Message) bool { return m.Name == work.Subject && m.Customer != "" })
+		if i < 0 {
+			continue
+		}
+		for _, earlier := range r.earlierOrders(r.made[i]) {
+			if !finished[earlier.Name] {
+				r.FailWith(Finding{What: fmt.Sprintf("%s overtook %s.", work.Subject, earlier), Why: r.whyOvertaken(earlier, work), Blame: work})
+			}
+		}
+		if !errors.Is(work.Err, shop.ErrBusy) {
+			finished[work.Subject] = true
+		}
+	}
+}
+
+// whyOvertaken says how the work came to pass an earlier order.
+func (r *Run) whyOvertaken(earlier Message, work Event) string {
+	before := r.History().Until(work)
+	own := before.Of(earlier)
+	holder := own.OfKind(Deliver).First().Worker
+	if holder == nil { // its delivery to another process may be recorded late
+		holder = r.Events(Deliver).Of(earlier).First().Worker
+	}
+	elsewhere := holder != nil && holder.Name != work.Worker.Name
+	busy := own.OfKind(Work).Failed().Last()
+	switch {
+	case elsewhere && r.Events(Cancel).By(holder).Any():
+		r.Show(Cancel)
+		return holder.Name + " cancelled the consumer while it still held orders, so the broker made " + work.Worker.Name + " the active one too early. " +
+			"Stay subscribed until the running orders are acked, and then close the connection."
+	case elsewhere && !before.OfKind(Killed, Exit).By(holder).Any():
+		return "The broker shared one customer's orders between two processes, and neither knows what the other is doing. " +
+			"Declare the queue with a single active consumer."
+	case own.OfKind(Reject).Where(func(e Event) bool { return e.Wire.Requeue }).Any():
+		return "The earlier order was requeued, and the later one was already in the worker, so it went first. " +
+			"Keep the delivery, and try again in the same goroutine."
+	case own.OfKind(Ack, Reject).Any():
+		return "The earlier order was settled before it was done. Keep its delivery until shop.Do has succeeded."
+	case busy.Kind != 0 && before.OfKind(Terminate, Cut).Any():
+		return "The worker stopped trying the earlier order, and went on to the next. Once it leaves one order undone, it must start no later one of that customer."
+	case busy.Kind != 0:
+		return "The worker went on while the earlier order was waiting for its next try. A customer's later orders must wait with it."
+	default:
+		return "Both were in the worker, and nothing made the later one wait for the earlier. " +
+			"Give all of a customer's orders to one goroutine, in the order of their delivery. A mutex does not keep that order."
+	}
+}
+
+// HoldWork keeps the next n calls of shop.Do from returning.
+func (r *Run) HoldWork(n int) (holds Holds) {
+	for range n {
+		holds = append(holds, r.Hold(Before(Work)))
+	}
+	return holds
+}
+
+// Holds are several holds, to be counted and released together.
+type Holds []*Hold
+
+// Reached counts those that have caught something.
+func (hs Holds) Reached() (n int) {
+	for _, h := range hs {
+		if h.Reached() {
+			n++
+		}
+	}
+	return n
+}
+
+// Release releases them all.
+func (hs Holds) Release() {
+	for _, h := range hs {
+		h.Release()
+	}
+}
