@@ -241,16 +241,13 @@ func requirePrefetch(r *lab.Run) {
 	r.RequireManualAck()
 	r.Await(func() bool { return len(r.Events(lab.Deliver)) >= min(prefetch, r.Workers()[0].Prefetch()) })
 	r.Quiet() // one delivery or one call too many would come now
-	r.Forbid(r.Events(lab.Ack), r.Events(lab.Ack).First().Subject+" was acked before its work was done.", ackAfterWork)
 	r.Show(lab.Consume)
 	r.Require(r.Workers()[0].Prefetch() == prefetch && len(r.Unsettled()) <= prefetch, "The worker does not have a prefetch of 32.",
 		"Call Qos before Consume, and have one consumer for the whole pool.")
 }
 
-const ackAfterWork = "To hand an order to a goroutine is not to finish it. Ack in that goroutine, when shop.Do has returned."
-
 func requireUnacked(r *lab.Run, running lab.Message) {
-	acks, why := r.Events(lab.Ack).Of(running), ackAfterWork
+	acks, why := r.Events(lab.Ack).Of(running), "To hand an order to a goroutine is not to finish it. Ack in that goroutine, when shop.Do has returned."
 	if acks.First().Subject != running.Name {
 		why = "An ack with multiple=true covers every earlier tag, and in a pool those may still be running. Ack each order by itself."
 	}

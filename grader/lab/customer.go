@@ -68,13 +68,10 @@ func (r *Run) RequireCustomerOrder() {
 // whyOvertaken says how the work came to pass an earlier order.
 func (r *Run) whyOvertaken(earlier Message, work Event) string {
 	before := r.History().Until(work)
-	own := before.Of(earlier)
+	own := r.History().Of(earlier) // not only those before: a frame may be recorded after a call that it preceded
 	holder := own.OfKind(Deliver).First().Worker
-	if holder == nil { // its delivery to another process may be recorded late
-		holder = r.Events(Deliver).Of(earlier).First().Worker
-	}
 	elsewhere := holder != nil && holder.Name != work.Worker.Name
-	busy := own.OfKind(Work).Failed().Last()
+	busy := own.Until(work).OfKind(Work).Failed().Last()
 	switch {
 	case elsewhere && r.Events(Cancel).By(holder).Any():
 		r.Show(Cancel)
@@ -86,7 +83,7 @@ func (r *Run) whyOvertaken(earlier Message, work Event) string {
 	case own.OfKind(Reject).Where(func(e Event) bool { return e.Wire.Requeue }).Any():
 		return "The earlier order was requeued, and the later one was already in the worker, so it went first. " +
 			"Keep the delivery, and try again in the same goroutine."
-	case own.OfKind(Ack, Reject).Any():
+	case own.Until(work).OfKind(Ack, Reject).Any():
 		return "The earlier order was settled before it was done. Keep its delivery until shop.Do has succeeded."
 	case busy.Kind != 0 && before.OfKind(Terminate, Cut).Any():
 		return "The worker stopped trying the earlier order, and went on to the next. Once it leaves one order undone, it must start no later one of that customer."
