@@ -19,32 +19,18 @@ func TestBatchAck(t *testing.T) {
 	lesson.Check("one ack covers five tasks", func(r *lab.Run) {
 		worker := r.StartConsumer("worker", queue)
 
-		// On a slow machine an idle timer may split a batch, so there are several chances.
-		for try := 0; try < 4 && !hasTwoFullAcksRunning(r); try++ {
-			requireRoomForBatch(r, worker)
-			r.Publish(queue, r.Tasks(4*batchSize)...)
-			requireBatchesAcked(r)
-		}
-		r.Require(hasTwoFullAcksRunning(r), "The acks did not cover five tasks each, from task-1 on.",
-			"Instead of one ack per message, send one with multiple=true for every five, and count from zero again after it.")
+		requireAcksOfFive(r, worker)
 		r.RequireExactlyOnce(r.Effects, "done", "Each task needs one call of shop.Do.")
 		r.RequireWholeBodies()
 	})
 
 	lesson.Check("no ack covers unfinished work", func(r *lab.Run) {
 		tasks := r.Tasks(2 * batchSize)
-		slow := []lab.Message{tasks[1], tasks[len(tasks)-1]}
-		holds := []*lab.Hold{r.Hold(lab.Before(lab.Work).Of(slow[0])), r.Hold(lab.Before(lab.Work).Of(slow[1]))}
-		r.Publish(queue, tasks...)
-		r.Start("worker")
+		second, last := makeSlow(r, tasks[1]), makeSlow(r, tasks[len(tasks)-1])
+		startWith(r, tasks...)
 
-		for i, task := range slow {
-			r.Require(holds[i].Await(), task.Name+" was never done.", "Pass every body to shop.Do, and ack so that more can come.")
-			r.Watch(3*lab.QuietPeriod, func() bool { return r.Events(lab.Ack).Of(task).Any() })
-			r.Forbid(r.Events(lab.Ack).Of(task), task.Name+" was acked while its work was unfinished.",
-				"An ack with multiple=true covers every earlier tag, so all of those must be done first.")
-			holds[i].Release()
-		}
+		second.requireUnackedUntilDone(r)
+		last.requireUnackedUntilDone(r)
 		r.Require(r.AwaitEvent(lab.Ack), "No task was acked.", "Count the finished tasks, and ack when there are five.")
 		r.RequireManualAck()
 	})
@@ -52,62 +38,43 @@ func TestBatchAck(t *testing.T) {
 	lesson.Check("the prefetch is bounded and lets a batch fill", func(r *lab.Run) {
 		task := r.Task()
 		r.Show(lab.Qos, lab.Consume)
-		r.Publish(queue, task)
-		worker := r.Start("worker")
-		r.Require(r.AwaitDone(task), task.Name+" was never done.", "Pass every body to shop.Do.")
+		worker := startWith(r, task)
 
+		r.Require(r.AwaitDone(task), task.Name+" was never done.", "Pass every body to shop.Do.")
 		r.Require(worker.Prefetch() > 0, "The broker may send this worker the whole queue.", "Set a prefetch with ch.Qos, before ch.Consume.")
 		requireRoomForBatch(r, worker)
 	})
 
-	lesson.CheckAll("a short batch is not stranded", lab.Play(sendShortBatches), lab.Play(sendAfterIdling))
+	lesson.CheckAll("a short batch is not stranded", lab.Play(shortBatches), lab.Play(taskAfterIdling))
 
 	lesson.CheckKills("nothing is lost in mid-batch", func(r *lab.Run) {
-		r.Publish(queue, r.Tasks(batchSize+1)...)
-		r.Start("worker")
+		startWith(r, r.Tasks(batchSize+1)...)
 
 		r.RequireDrained()
 		r.RequireAtLeastOnce(r.Effects)
 	})
 
 	lesson.CheckAll("a busy task is requeued and left out of the batch",
-		lab.Play(func(r *lab.Run) {
-			tasks := r.Tasks(2 * batchSize)
-			r.Refuse(tasks[batchSize-1], shop.ErrBusy)
-			r.Refuse(tasks[batchSize+1], shop.ErrBusy, shop.ErrBusy)
-			requireAllDoneOnce(r, tasks)
-		}),
-		lab.Play(func(r *lab.Run) {
-			tasks := r.Tasks(2)
-			r.Refuse(tasks[1], shop.ErrBusy)
-			r.Delay(lab.Before(lab.Deliver).Of(tasks[1]).Again(), 5*lab.QuietPeriod) // so that the worker is idle just after its requeue
-			requireAllDoneOnce(r, tasks)
-		}),
-		lab.Errors(sendOneBatch, lab.Work), lab.Outages(sendOneBatch, lab.Work))
+		lab.Play(busyAroundBatchEnd), lab.Play(busyThenIdle), lab.Errors(oneBatch, lab.Work), lab.Outages(oneBatch, lab.Work))
 }
 
-func sendShortBatches(r *lab.Run) {
+// The scenarios that the checks name.
+
+func shortBatches(r *lab.Run) {
 	tasks := r.Tasks(batchSize + 2)
-	r.Publish(queue, tasks...)
-	r.Start("worker")
+	startWith(r, tasks...)
 	if !r.Await(r.Drained) {
-		why := "Only full batches are acked, and a fifth task may never come. Ack a short batch after an idle pause."
-		if r.Events(lab.Ack).Of(tasks[batchSize+1]).Any() {
-			why = "The ack of the short batch had multiple=false, and so settled only its last task."
-		}
-		r.Fail(tasks[batchSize].Name+" was stranded without an ack.", why)
+		r.Fail(tasks[batchSize].Name+" was stranded without an ack.", whyStranded(r, tasks[batchSize+1]))
 	}
 
-	// Idle again, the worker has nothing to ack.
-	r.Watch(5*lab.QuietPeriod, func() bool { return r.Events(lab.BrokerError).Any() })
+	leaveIdle(r)
 	r.Publish(queue, r.Task())
 	r.RequireSettledOnce()
 }
 
-// sendAfterIdling lets the worker's timer run out before any task has come.
-func sendAfterIdling(r *lab.Run) {
+func taskAfterIdling(r *lab.Run) {
 	r.StartConsumer("worker", queue)
-	r.Watch(5*lab.QuietPeriod, func() bool { return r.Events(lab.BrokerError).Any() })
+	leaveIdle(r)
 	task := r.Task()
 	r.Publish(queue, task)
 
@@ -115,7 +82,64 @@ func sendAfterIdling(r *lab.Run) {
 	r.RequireAtLeastOnce(r.Effects)
 }
 
-func sendOneBatch(r *lab.Run) { requireAllDoneOnce(r, r.Tasks(batchSize)) }
+func busyAroundBatchEnd(r *lab.Run) {
+	tasks := r.Tasks(2 * batchSize)
+	r.Refuse(tasks[batchSize-1], shop.ErrBusy)
+	r.Refuse(tasks[batchSize+1], shop.ErrBusy, shop.ErrBusy)
+	requireAllDoneOnce(r, tasks)
+}
+
+// busyThenIdle delays a redelivery, so that the worker is idle just after its requeue.
+func busyThenIdle(r *lab.Run) {
+	tasks := r.Tasks(2)
+	r.Refuse(tasks[1], shop.ErrBusy)
+	r.Delay(lab.Before(lab.Deliver).Of(tasks[1]).Again(), 5*lab.QuietPeriod)
+	requireAllDoneOnce(r, tasks)
+}
+
+func oneBatch(r *lab.Run) { requireAllDoneOnce(r, r.Tasks(batchSize)) }
+
+// Their steps and diagnoses.
+
+func startWith(r *lab.Run, tasks ...lab.Message) *lab.Worker {
+	r.Publish(queue, tasks...)
+	return r.Start("worker")
+}
+
+// leaveIdle lets the worker's timer run out while it has nothing to ack.
+func leaveIdle(r *lab.Run) {
+	r.Watch(5*lab.QuietPeriod, func() bool { return r.Events(lab.BrokerError).Any() })
+}
+
+// slowTask stays in shop.Do until its hold is released.
+type slowTask struct {
+	lab.Message
+	work *lab.Hold
+}
+
+func makeSlow(r *lab.Run, task lab.Message) slowTask {
+	return slowTask{task, r.Hold(lab.Before(lab.Work).Of(task))}
+}
+
+func (task slowTask) requireUnackedUntilDone(r *lab.Run) {
+	acks := func() lab.Events { return r.Events(lab.Ack).Of(task.Message) }
+	r.Require(task.work.Await(), task.Name+" was never done.", "Pass every body to shop.Do, and ack so that more can come.")
+	r.Watch(3*lab.QuietPeriod, func() bool { return acks().Any() })
+	r.Forbid(acks(), task.Name+" was acked while its work was unfinished.",
+		"An ack with multiple=true covers every earlier tag, so all of those must be done first.")
+	task.work.Release()
+}
+
+// requireAcksOfFive gives several chances, because on a slow machine an idle timer may split a batch.
+func requireAcksOfFive(r *lab.Run, worker *lab.Worker) {
+	for try := 0; try < 4 && !hasTwoFullAcksInARow(r); try++ {
+		requireRoomForBatch(r, worker)
+		r.Publish(queue, r.Tasks(4*batchSize)...)
+		requireBatchesAcked(r)
+	}
+	r.Require(hasTwoFullAcksInARow(r), "The acks did not cover five tasks each, from task-1 on.",
+		"Instead of one ack per message, send one with multiple=true for every five, and count from zero again after it.")
+}
 
 func requireAllDoneOnce(r *lab.Run, tasks []lab.Message) {
 	r.StartConsumer("worker", queue)
@@ -144,7 +168,7 @@ func requireBatchesAcked(r *lab.Run) {
 	requireNoWideAck(r)
 }
 
-func hasTwoFullAcksRunning(r *lab.Run) bool {
+func hasTwoFullAcksInARow(r *lab.Run) bool {
 	acks := r.Events(lab.Ack)
 	for i := 1; i < len(acks); i++ {
 		if len(acks[i-1].Covers) == batchSize && len(acks[i].Covers) == batchSize {
@@ -165,4 +189,11 @@ func requireNoWideAck(r *lab.Run) {
 	wide := r.Events(lab.Ack).Where(func(ack lab.Event) bool { return len(ack.Covers) > batchSize })
 	r.Forbid(wide, "The ack of "+wide.First().Subject+" covered more than five tasks.",
 		"A kill would repeat them all, so count finished tasks, not tags, and ack at five.")
+}
+
+func whyStranded(r *lab.Run, last lab.Message) string {
+	if r.Events(lab.Ack).Of(last).Any() {
+		return "The ack of the short batch had multiple=false, and so settled only its last task."
+	}
+	return "Only full batches are acked, and a fifth task may never come. Ack a short batch after an idle pause."
 }

@@ -28,8 +28,7 @@ func TestDeadLetters(t *testing.T) {
 	lesson.Check("an invalid job is parked", func(r *lab.Run) {
 		job, next := r.Task(), r.Task()
 		r.RefuseAlways(job, shop.ErrInvalid)
-		r.StartConsumer("worker", queue)
-		r.Publish(queue, job, next)
+		startOn(r, job, next)
 
 		r.Require(attemptsUntilParked(r, job, 1) == 1, job.Name+" was tried again.", "It can never succeed, so park it at once.")
 		r.Require(r.AwaitDone(next), next.Name+" was not done.", "Go on to the next job after you have parked one.")
@@ -37,23 +36,11 @@ func TestDeadLetters(t *testing.T) {
 		r.Forbid(r.Events(lab.Reject, lab.Publish).Of(next), next.Name+" was done, and then passed on.", "A job that has succeeded needs only an ack.")
 	})
 
-	lesson.CheckAll("a busy job is retried later while others flow", lab.Play(func(r *lab.Run) {
-		busy, other := r.AwkwardTask(), r.Task()
-		_, retry := failOnce(r, busy, other)
-
-		r.Require(r.AwaitDone(other), other.Name+" waited behind "+busy.Name+".", "Let the broker do the waiting, in jobs.retry, and go on to the next job.")
-		retry.Release()
-		requireRetried(r, busy)
-		requireSound(r, busy)
-		r.RequireExactlyOnce(r.Effects, "done", "Send one copy, and ack the original.")
-	}), lab.Play(remarkOnLostProperties))
+	lesson.CheckAll("a busy job is retried later while others flow", lab.Play(busyJobThenAnother), lab.Play(busyJobWithProperties))
 
 	lesson.Check("the original is acked only once its copy is confirmed", func(r *lab.Run) {
-		job := r.Task()
-		r.Refuse(job, shop.ErrBusy)
-		confirm := r.Hold(lab.Before(lab.Confirm))
-		r.StartConsumer("worker", queue)
-		r.Publish(queue, job)
+		job, confirm := busyOnce(r), r.Hold(lab.Before(lab.Confirm))
+		startOn(r, job)
 
 		r.Await(func() bool { return confirm.Reached() || r.Events(lab.Ack).Any() })
 		r.Quiet()
@@ -63,56 +50,25 @@ func TestDeadLetters(t *testing.T) {
 	})
 
 	lesson.Check("a job whose copy is refused is not acked", func(r *lab.Run) {
-		job := spoilRetryQueue(r, func(name string) { r.DeclareSmallQueue(name, 0) })
+		job := deleteRetryQueue(r, func(name string) { r.DeclareSmallQueue(name, 0) })
 
 		r.AwaitCalm()
 		r.Forbid(unsafeAck(r), job.Name+" was lost.", "It was acked although the broker had refused its copy. If the send fails, do not ack.")
 	})
 
 	lesson.Check("a job whose copy is returned is not acked", func(r *lab.Run) {
-		job := spoilRetryQueue(r, func(string) {})
+		job := deleteRetryQueue(r, func(string) {})
 
-		r.Require(r.Await(func() bool { return len(r.Unsettled()) == 0 || len(r.Events(lab.Publish, lab.Reject)) > 1 }), job.Name+" is stuck with the worker.",
-			"When its copy is returned, send another, give it back or exit. (The channel for returns needs a buffer.)")
-		if r.Events(lab.Ack).Any() && !r.AwaitDone(job) && r.Ready(parkedQueue) == 0 {
-			r.Forbid(r.Events(lab.Ack), job.Name+" was lost.",
-				"Its copy reached no queue, and was confirmed all the same. Publish as mandatory and look for the return, as out.send does.")
-		}
+		requireReturnHandled(r, job)
 	})
 
-	lesson.CheckAll("no job is lost on its way to a retry", lab.Kills(func(r *lab.Run) {
-		job := r.Task()
-		r.Refuse(job, shop.ErrBusy)
-		r.StartConsumer("worker", queue)
-		r.Publish(queue, job)
+	lesson.CheckAll("no job is lost on its way to a retry", lab.Kills(retryOneJob), lab.Kills(parkInvalidJob))
 
-		if r.AwaitDone(job) && r.Events(lab.Publish).Any() && r.Events(lab.Deliver).Last().Wire.Redelivered {
-			r.AwaitFor(5*lab.QuietPeriod, func() bool { return r.Effects()[job.Name] > 1 }) // its copy is still to come
-		}
-		r.Verify(lab.Audit{Count: r.Effects, WhyLost: func(string) string { return whyNotRetried(r, job) }})
-		awaitSettled(r)
-	}), lab.Kills(func(r *lab.Run) { requireParkedInTheEnd(r, shop.ErrInvalid) }))
-
-	lesson.CheckAll("a job that stays busy is parked after three attempts", lab.Play(func(r *lab.Run) {
-		job := r.Task()
-		r.RefuseAlways(job, shop.ErrBusy)
-		r.StartConsumer("worker", queue)
-		r.Publish(queue, job)
-
-		attempts := attemptsUntilParked(r, job, maxAttempts)
-		r.Require(attempts <= maxAttempts, job.Name+" was tried a fourth time.", whyUncounted(r))
-		r.Require(attempts == maxAttempts, job.Name+" was parked too soon.", "It gets three attempts in all.")
-	}), lab.Play(mixFates))
+	lesson.CheckAll("a job that stays busy is parked after three attempts", lab.Play(alwaysBusyJob), lab.Play(threeJobsAtOnce))
 
 	lesson.Check("the count of attempts outlives the worker", func(r *lab.Run) {
 		job := r.Task()
-		worker, retry := failOnce(r, job)
-		r.RefuseAlways(job, shop.ErrBusy)
-		if !r.Await(func() bool { return retry.Reached() && r.Events(lab.Ack, lab.Reject).Any() }) {
-			r.Fail(job.Name+" did not come back through the broker.", whyNotRetried(r, job))
-		}
-		worker.Kill()
-		r.Start("worker")
+		replaceWorkerAtRetry(r, job)
 
 		attempts := attemptsUntilParked(r, job, maxAttempts)
 		r.Require(attempts <= maxAttempts, job.Name+" was tried a fourth time.",
@@ -120,28 +76,65 @@ func TestDeadLetters(t *testing.T) {
 		r.Require(attempts == maxAttempts, job.Name+" was parked too soon.", "A redelivery is not an attempt.")
 	})
 
-	parkBoth := func(r *lab.Run) { requireParkedInTheEnd(r, shop.ErrInvalid, shop.ErrBusy) }
-	lesson.CheckAll("no job is lost whichever publish fails", lab.Errors(parkBoth, lab.Publish).OrNoPoints())
+	lesson.CheckAll("no job is lost whichever publish fails", lab.Errors(parkInvalidAndBusyJob, lab.Publish).OrNoPoints())
 
-	lesson.CheckLong("no job is lost in a long outage", lab.Outages(parkBoth, lab.Publish).OrNoPoints(), lab.Play(func(r *lab.Run) {
-		job := r.Task()
-		r.Refuse(job, shop.ErrBusy)
-		r.StartIdle("worker", queue)
-		r.Publish(queue, job)
-
-		requireRetried(r, job)
-	}))
+	lesson.CheckLong("no job is lost in a long outage", lab.Outages(parkInvalidAndBusyJob, lab.Publish).OrNoPoints(), lab.Play(retryAfterIdling))
 }
 
-// mixFates sends three jobs at once, each of which needs its own count.
-func mixFates(r *lab.Run) {
+// The scenarios that the checks name.
+
+func busyJobThenAnother(r *lab.Run) {
+	busy, other := r.AwkwardTask(), r.Task()
+	_, retry := failOnce(r, busy, other)
+
+	r.Require(r.AwaitDone(other), other.Name+" waited behind "+busy.Name+".", "Let the broker do the waiting, in jobs.retry, and go on to the next job.")
+	retry.Release()
+	requireRetried(r, busy)
+	requireDelaysAndCopies(r, busy)
+	r.RequireExactlyOnce(r.Effects, "done", "Send one copy, and ack the original.")
+}
+
+func retryOneJob(r *lab.Run) {
+	job := busyOnce(r)
+	startOn(r, job)
+
+	if r.AwaitDone(job) && r.Events(lab.Publish).Any() && r.Events(lab.Deliver).Last().Wire.Redelivered {
+		r.AwaitFor(5*lab.QuietPeriod, func() bool { return r.Effects()[job.Name] > 1 }) // its copy is still to come
+	}
+	r.Verify(lab.Audit{Count: r.Effects, WhyLost: func(string) string { return whyNotRetried(r, job) }})
+	awaitSettled(r)
+}
+
+func retryAfterIdling(r *lab.Run) {
+	job := busyOnce(r)
+	r.StartIdle("worker", queue)
+	r.Publish(queue, job)
+
+	requireRetried(r, job)
+}
+
+func parkInvalidJob(r *lab.Run) { requireParkedInTheEnd(r, shop.ErrInvalid) }
+
+func parkInvalidAndBusyJob(r *lab.Run) { requireParkedInTheEnd(r, shop.ErrInvalid, shop.ErrBusy) }
+
+func alwaysBusyJob(r *lab.Run) {
+	job := r.Task()
+	r.RefuseAlways(job, shop.ErrBusy)
+	startOn(r, job)
+
+	attempts := attemptsUntilParked(r, job, maxAttempts)
+	r.Require(attempts <= maxAttempts, job.Name+" was tried a fourth time.", whyUncounted(r))
+	r.Require(attempts == maxAttempts, job.Name+" was parked too soon.", "It gets three attempts in all.")
+}
+
+// threeJobsAtOnce needs a count of attempts for each job.
+func threeJobsAtOnce(r *lab.Run) {
 	stuck, lucky, spoilt := r.Task(), r.Task(), r.Task()
 	r.RefuseAlways(stuck, shop.ErrBusy)
 	r.Refuse(lucky, shop.ErrBusy, shop.ErrBusy)
 	r.Refuse(spoilt, shop.ErrBusy)
 	r.RefuseAlways(spoilt, shop.ErrInvalid)
-	r.StartConsumer("worker", queue)
-	r.Publish(queue, stuck, lucky, spoilt)
+	startOn(r, stuck, lucky, spoilt)
 
 	attempts := func(job lab.Message) int { return len(r.Events(lab.Work).Of(job)) }
 	r.Await(func() bool {
@@ -159,10 +152,9 @@ func mixFates(r *lab.Run) {
 	}
 }
 
-// remarkOnLostProperties costs no points, since the contract asks a copy only for its ID and body.
-func remarkOnLostProperties(r *lab.Run) {
-	job := r.Task()
-	r.Refuse(job, shop.ErrBusy)
+// busyJobWithProperties only remarks on lost ones, since the contract asks a copy only for its ID and body.
+func busyJobWithProperties(r *lab.Run) {
+	job := busyOnce(r)
 	r.StartConsumer("worker", queue)
 	r.PublishWith(queue, amqp.Publishing{Headers: amqp.Table{"trace": "t-1"}, ContentType: "text/plain", CorrelationId: "c-1"}, job)
 
@@ -172,25 +164,58 @@ func remarkOnLostProperties(r *lab.Run) {
 	}
 }
 
+// Their steps and diagnoses.
+
+// startOn starts a worker, and sends the jobs once it has declared its queues.
+func startOn(r *lab.Run, jobs ...lab.Message) *lab.Worker {
+	w := r.StartConsumer("worker", queue)
+	r.Publish(queue, jobs...)
+	return w
+}
+
+// busyOnce makes a job whose first attempt fails.
+func busyOnce(r *lab.Run) lab.Message {
+	job := r.Task()
+	r.Refuse(job, shop.ErrBusy)
+	return job
+}
+
+// replaceWorkerAtRetry sends a job that stays busy, and kills the worker as it begins the second attempt.
+func replaceWorkerAtRetry(r *lab.Run, job lab.Message) {
+	worker, retry := failOnce(r, job)
+	r.RefuseAlways(job, shop.ErrBusy)
+	if !r.Await(func() bool { return retry.Reached() && r.Events(lab.Ack, lab.Reject).Any() }) {
+		r.Fail(job.Name+" did not come back through the broker.", whyNotRetried(r, job))
+	}
+	worker.Kill()
+	r.Start("worker")
+}
+
+func requireReturnHandled(r *lab.Run, job lab.Message) {
+	r.Require(r.Await(func() bool { return len(r.Unsettled()) == 0 || len(r.Events(lab.Publish, lab.Reject)) > 1 }), job.Name+" is stuck with the worker.",
+		"When its copy is returned, send another, give it back or exit. (The channel for returns needs a buffer.)")
+	if r.Events(lab.Ack).Any() && !r.AwaitDone(job) && r.Ready(parkedQueue) == 0 {
+		r.Forbid(r.Events(lab.Ack), job.Name+" was lost.",
+			"Its copy reached no queue, and was confirmed all the same. Publish as mandatory and look for the return, as out.send does.")
+	}
+}
+
 // failOnce publishes the jobs, lets the first fail once, and holds its next attempt.
 func failOnce(r *lab.Run, jobs ...lab.Message) (worker *lab.Worker, retry *lab.Hold) {
 	r.Refuse(jobs[0], shop.ErrBusy)
 	first := r.Hold(lab.After(lab.Work).Of(jobs[0]))
-	worker = r.StartConsumer("worker", queue)
-	r.Publish(queue, jobs...)
+	worker = startOn(r, jobs...)
 	r.Require(first.Await(), jobs[0].Name+" was never tried.", "Pass its body to shop.Do.")
 	retry = r.Hold(lab.Before(lab.Work).Of(jobs[0]))
 	first.Release()
 	return worker, retry
 }
 
-// spoilRetryQueue lets a job fail once, and deletes the queue that its copy is on the way to.
-func spoilRetryQueue(r *lab.Run, replace func(name string)) lab.Message {
-	job := r.Task()
-	r.Refuse(job, shop.ErrBusy)
+// deleteRetryQueue lets a job fail once, and deletes the queue that its copy is on the way to.
+func deleteRetryQueue(r *lab.Run, replace func(name string)) lab.Message {
+	job := busyOnce(r)
 	publish := r.Hold(lab.Before(lab.Publish))
-	r.StartConsumer("worker", queue)
-	r.Publish(queue, job)
+	startOn(r, job)
 
 	if !r.Await(func() bool { return publish.Reached() || r.Effects()[job.Name] > 0 }) {
 		r.Fail(job.Name+" was not tried again.", whyNotRetried(r, job))
@@ -255,12 +280,12 @@ func attemptsUntilParked(r *lab.Run, job lab.Message, limit int) int {
 	}
 	r.Require(len(parked) == 1, job.Name+" is in jobs.parked more than once.", "Either reject it, or publish a copy and ack. Do not do both.")
 	r.Require(parked[0].Body == job.Body, job.Name+" was parked with another body.", "Whoever runs it again needs the job as it was sent.")
-	requireSound(r, job)
+	requireDelaysAndCopies(r, job)
 	return attempts()
 }
 
-// requireSound looks at the delays between a job's attempts, and at its copies.
-func requireSound(r *lab.Run, job lab.Message) {
+// requireDelaysAndCopies looks at the delays between a job's attempts, and at its copies.
+func requireDelaysAndCopies(r *lab.Run, job lab.Message) {
 	r.RequirePauses(r.Events(lab.Work).Of(job), leastDelay, "Each retry must wait for 300 ms. A requeue comes straight back, so send a copy to jobs.retry.")
 	r.Forbid(r.Events(lab.Publish).Of(job).Where(func(e lab.Event) bool { return e.Wire.MessageID != job.ID }), "The copy of "+job.Name+" lacks its message ID.",
 		"A copy has only the fields that you give it, and without that one nobody can tell that the two are one job.")
@@ -362,6 +387,8 @@ func whyUncounted(r *lab.Run) string {
 // ownHeaders leaves out those that the broker adds to a dead letter.
 func ownHeaders(e lab.Event) map[string]any {
 	headers := lab.Headers(e)
-	maps.DeleteFunc(headers, func(name string, _ any) bool { return strings.Contains(name, "-death") || name == "x-delivery-count" })
+	maps.DeleteFunc(headers, func(name string, _ any) bool {
+		return strings.Contains(name, "-death") || name == "x-delivery-count" || name == "x-acquired-count"
+	})
 	return headers
 }

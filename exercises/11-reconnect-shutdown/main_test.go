@@ -12,6 +12,7 @@ import (
 const (
 	queue    = "task_queue"
 	farewell = "Shutting down"
+	noPause  = "The worker redials with no pause to speak of."
 	// leastPause leaves room for a ticker of 100 ms on a busy machine.
 	leastPause = 70 * time.Millisecond
 	// patience outlasts the longest pause between dials that the lesson allows.
@@ -26,32 +27,23 @@ func TestReconnectShutdown(t *testing.T) {
 	lesson.Check("work resumes after a cut", func(r *lab.Run) {
 		worker := startWorking(r)
 
-		for range 2 {
-			worker.Cut()
-			requireResumes(r, worker, r.Events(lab.Cut).Last())
-		}
+		requireResumes(r, worker, cut(r, worker))
+		requireResumes(r, worker, cut(r, worker))
 	})
 
-	lesson.CheckAll("work resumes wherever the connection is cut", lab.Cuts(finishOneTask), lab.Errors(finishOneTask, lab.Dial, lab.Work))
+	lesson.CheckAll("work resumes wherever the connection is cut", lab.Cuts(oneTask), lab.Errors(oneTask, lab.Dial, lab.Work))
 
 	lesson.Check("work resumes after the queue is deleted", func(r *lab.Run) {
 		worker := startWorking(r)
-
 		lastAck, connections := r.Events(lab.Ack).Last(), worker.Connections()
 		r.DeleteQueue(queue) // the broker cancels the consumer, and leaves the connection open
+
 		requireResumes(r, worker, lastAck)
-		r.Require(r.Await(func() bool { return worker.Connections() <= connections }), "The old connection was left open.",
-			"Each one costs the broker memory and keeps its unacked messages, so close it before you dial again.")
+		requireOldConnectionClosed(r, worker, connections)
 	})
 
 	lesson.Check("no stale tag is acked", func(r *lab.Run) {
-		worker := startWorking(r)
-		task, job := startJob(r)
-
-		worker.Cut()
-		// A worker that reconnects in the background gets the time to do so.
-		r.Watch(5*lab.QuietPeriod, func() bool { return len(r.Events(lab.Deliver).Of(task)) > 1 })
-		job.Release()
+		task := cutInMidJob(r, startWorking(r))
 
 		r.Require(r.Await(r.Drained), task.Name+" was not finished after the cut.",
 			"Its ack fails with the old channel. Reconnect, and the broker delivers it again.")
@@ -62,66 +54,23 @@ func TestReconnectShutdown(t *testing.T) {
 	lesson.Check("failed dials are at least 100 ms apart", func(r *lab.Run) {
 		worker := startWorking(r)
 
-		paused := pausesInShortOutage(r, worker)
-		if !paused { // a busy machine can bring two of a ticker's dials together, but hardly twice
-			paused = pausesInShortOutage(r, worker)
-		}
-		r.Require(paused, "The worker redials with no pause to speak of.",
-			"A broker that is starting needs the time, so wait at least 100 ms between dials.")
+		r.Require(pausesBetweenDials(r, worker), noPause, "A broker that is starting needs the time, so wait at least 100 ms between dials.")
 	})
 
-	lesson.CheckAll("the running job is finished and no other is taken",
-		lab.Play(func(r *lab.Run) { stopInMidJob(r, lab.QuietPeriod) }), lab.Play(stopInBusyJob))
+	lesson.CheckAll("the running job is finished and no other is taken", lab.Play(stopInShortJob), lab.Play(stopInBusyJob))
 
-	lesson.Check("a job that arrives during the shutdown is not started", func(r *lab.Run) {
-		task := r.Task()
-		delivery := r.Hold(lab.Before(lab.Deliver))
-		r.Publish(queue, task)
-		worker := r.Start("worker")
-		r.Require(delivery.Await(), task.Name+" was not delivered.", "Consume from task_queue.")
+	lesson.Check("a job that arrives during the shutdown is not started", stopWithJobOnItsWay)
 
-		worker.Terminate()
-		// A worker that first waits for its consumer to be cancelled can say nothing yet.
-		announced := r.Watch(5*lab.QuietPeriod, func() bool { return r.Printed(farewell).Any() })
-		delivery.Release()
-		requireStopped(r, worker, "waiting")
-		if announced {
-			r.Forbid(r.Events(lab.Work), task.Name+" was started after Shutting down.",
-				"It was on its way before the consumer was cancelled, so look at the context before you start each job.")
-		}
-		requireKept(r, task)
-	})
-
-	lesson.CheckAll("an idle or disconnected worker stops", lab.Play(func(r *lab.Run) {
-		worker := startWorking(r)
-		worker.Terminate()
-		requireStopped(r, worker, "idle")
-
-		r.SetReachable(false)
-		worker = r.Start("worker")
-		r.Require(r.Await(func() bool { return r.Events(lab.Dial).By(worker).Any() }), "The worker did not dial.", "Dial shop.URL().")
-		worker.Terminate()
-		requireStopped(r, worker, "disconnected")
-	}), lab.Play(func(r *lab.Run) {
-		worker := startWorking(r)
-		worker.Cut()
-		requireResumes(r, worker, r.Events(lab.Cut).Last())
-		worker.Terminate()
-		requireStopped(r, worker, "reconnected")
-	}), lab.Play(func(r *lab.Run) {
-		worker := startWorking(r)
-		r.SetReachable(false)
-		worker.Cut()
-		awaitFailedDial(r)
-		worker.Terminate()
-		requireStopped(r, worker, "disconnected")
-	}))
+	lesson.CheckAll("an idle or disconnected worker stops",
+		lab.Play(stopIdleThenNeverConnected), lab.Play(stopAfterReconnecting), lab.Play(stopInOutage))
 
 	lesson.CheckLong("the worker outlasts a long outage and a slow job",
-		lab.Play(longOutage), lab.Outages(finishOneTask, lab.Dial), lab.Play(cutAgainAndAgain), lab.Play(func(r *lab.Run) { stopInMidJob(r, slowJob) }))
+		lab.Play(longOutage), lab.Outages(oneTask, lab.Dial), lab.Play(cutAgainAndAgain), lab.Play(stopInSlowJob))
 }
 
-func finishOneTask(r *lab.Run) {
+// The scenarios that the checks name.
+
+func oneTask(r *lab.Run) {
 	r.SetPatience(patience)
 	task := r.Task()
 	r.Publish(queue, task)
@@ -133,33 +82,9 @@ func finishOneTask(r *lab.Run) {
 	r.RequirePrefetchKept()
 }
 
-// pausesInShortOutage turns away three dials, and reports whether the worker paused between them.
-func pausesInShortOutage(r *lab.Run, worker *lab.Worker) bool {
-	r.SetReachable(false)
-	worker.Cut()
-	began := r.Events(lab.Cut).Last()
-	for len(r.Events(lab.Dial).Since(began)) < 3 {
-		awaitFailedDial(r)
-	}
-	r.SetReachable(true)
-	gaps := r.Events(lab.Dial).Since(began).Failed().Gaps()
-	requireResumes(r, worker, began)
-	return slices.Min(gaps) >= leastPause || (slices.Max(gaps) >= leastPause && dialsForOtherReasons(r, worker))
-}
-
-// dialsForOtherReasons is true of a connected worker that has a second connection, or opens one
-// now and then, as a health check does. The dials of two loops may rightly come together.
-func dialsForOtherReasons(r *lab.Run, worker *lab.Worker) bool {
-	dials := len(r.Events(lab.Dial))
-	return r.Watch(lab.Patience, func() bool { return worker.Connections() > 1 || len(r.Events(lab.Dial)) > dials })
-}
-
 func longOutage(r *lab.Run) {
 	worker := startWorking(r)
-	r.SetReachable(false)
-	worker.Cut()
-
-	began := r.Events(lab.Cut).Last()
+	began := beginOutage(r, worker)
 	for pause := time.Duration(0); time.Since(began.At)+pause < lab.OutageTime; {
 		last := time.Now()
 		awaitFailedDial(r)
@@ -170,17 +95,20 @@ func longOutage(r *lab.Run) {
 
 	gaps := r.Events(lab.Dial).Failed().Gaps()
 	short := slices.DeleteFunc(slices.Clone(gaps), func(gap time.Duration) bool { return gap >= leastPause })
-	r.Require(len(short) <= len(gaps)/8 || (len(short) <= len(gaps)*3/4 && dialsForOtherReasons(r, worker)), "The worker redials with no pause to speak of.",
+	r.Require(len(short) <= len(gaps)/8 || (len(short) <= len(gaps)*3/4 && dialsForOtherReasons(r, worker)), noPause,
 		"Wait at least 100 ms between all dials, however long the outage lasts. Add jitter to that pause, and not in its place.")
 }
 
 func cutAgainAndAgain(r *lab.Run) {
 	worker := startWorking(r)
 	for cuts, began := 0, time.Now(); cuts < manyCuts && time.Since(began) < lab.OutageTime-patience/2; cuts++ {
-		worker.Cut()
-		requireResumes(r, worker, r.Events(lab.Cut).Last())
+		requireResumes(r, worker, cut(r, worker))
 	}
 }
+
+func stopInShortJob(r *lab.Run) { stopInMidJob(r, lab.QuietPeriod) }
+
+func stopInSlowJob(r *lab.Run) { stopInMidJob(r, slowJob) }
 
 func stopInMidJob(r *lab.Run, jobTime time.Duration) {
 	tasks := r.Tasks(3)
@@ -222,6 +150,112 @@ func stopInBusyJob(r *lab.Run) {
 	job.Release()
 	requireStopped(r, worker, "busy")
 	requireKept(r, task)
+}
+
+func stopWithJobOnItsWay(r *lab.Run) {
+	task := r.Task()
+	delivery := r.Hold(lab.Before(lab.Deliver))
+	r.Publish(queue, task)
+	worker := r.Start("worker")
+	r.Require(delivery.Await(), task.Name+" was not delivered.", "Consume from task_queue.")
+
+	worker.Terminate()
+	// A worker that first waits for its consumer to be cancelled can say nothing yet.
+	announced := r.Watch(5*lab.QuietPeriod, func() bool { return r.Printed(farewell).Any() })
+	delivery.Release()
+	requireStopped(r, worker, "waiting")
+	if announced {
+		r.Forbid(r.Events(lab.Work), task.Name+" was started after Shutting down.",
+			"It was on its way before the consumer was cancelled, so look at the context before you start each job.")
+	}
+	requireKept(r, task)
+}
+
+func stopIdleThenNeverConnected(r *lab.Run) {
+	stop(r, startWorking(r), "idle")
+
+	r.SetReachable(false)
+	worker := r.Start("worker")
+	r.Require(r.Await(func() bool { return r.Events(lab.Dial).By(worker).Any() }), "The worker did not dial.", "Dial shop.URL().")
+	stop(r, worker, "disconnected")
+}
+
+func stopAfterReconnecting(r *lab.Run) {
+	worker := startWorking(r)
+	requireResumes(r, worker, cut(r, worker))
+
+	stop(r, worker, "reconnected")
+}
+
+func stopInOutage(r *lab.Run) {
+	worker := startWorking(r)
+	beginOutage(r, worker)
+	awaitFailedDial(r)
+
+	stop(r, worker, "disconnected")
+}
+
+// Their steps and diagnoses.
+
+// cut drops the worker's connection, and returns that event.
+func cut(r *lab.Run, worker *lab.Worker) lab.Event {
+	worker.Cut()
+	return r.Events(lab.Cut).Last()
+}
+
+// beginOutage is cut, and also turns away every new dial.
+func beginOutage(r *lab.Run, worker *lab.Worker) lab.Event {
+	r.SetReachable(false)
+	return cut(r, worker)
+}
+
+// cutInMidJob returns the task that the worker was doing when it lost its connection.
+func cutInMidJob(r *lab.Run, worker *lab.Worker) lab.Message {
+	task, job := startJob(r)
+	worker.Cut()
+	// A worker that reconnects in the background gets the time to do so.
+	r.Watch(5*lab.QuietPeriod, func() bool { return len(r.Events(lab.Deliver).Of(task)) > 1 })
+	job.Release()
+	return task
+}
+
+func stop(r *lab.Run, worker *lab.Worker, state string) {
+	worker.Terminate()
+	requireStopped(r, worker, state)
+}
+
+func requireOldConnectionClosed(r *lab.Run, worker *lab.Worker, connectionsBefore int) {
+	r.Require(r.Await(func() bool { return worker.Connections() <= connectionsBefore }), "The old connection was left open.",
+		"Each one costs the broker memory and keeps its unacked messages, so close it before you dial again.")
+}
+
+// pausesBetweenDials gives two chances: a busy machine can bring two of a ticker's dials together, but hardly twice.
+func pausesBetweenDials(r *lab.Run, worker *lab.Worker) bool {
+	for range 2 {
+		if pausesInShortOutage(r, worker) {
+			return true
+		}
+	}
+	return false
+}
+
+// pausesInShortOutage turns away three dials, and reports whether the worker paused between them.
+func pausesInShortOutage(r *lab.Run, worker *lab.Worker) bool {
+	began := beginOutage(r, worker)
+	for len(r.Events(lab.Dial).Since(began)) < 3 {
+		awaitFailedDial(r)
+	}
+	r.SetReachable(true)
+	gaps := r.Events(lab.Dial).Since(began).Failed().Gaps()
+	requireResumes(r, worker, began)
+	return slices.Min(gaps) >= leastPause || (slices.Max(gaps) >= leastPause && dialsForOtherReasons(r, worker))
+}
+
+// dialsForOtherReasons is true of a connected worker that has a second connection, or opens one
+// now and then, as a health check does. The dials of two loops may rightly come together.
+func dialsForOtherReasons(r *lab.Run, worker *lab.Worker) bool {
+	dials := len(r.Events(lab.Dial))
+	return r.Watch(lab.Patience, func() bool { return worker.Connections() > 1 || len(r.Events(lab.Dial)) > dials })
 }
 
 // startWorking starts a worker and sees it through one task.

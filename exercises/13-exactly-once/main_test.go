@@ -16,7 +16,10 @@ const (
 	leastPause = 50 * time.Millisecond
 )
 
-var databaseCalls = []lab.Kind{lab.Begin, lab.Statement, lab.Commit}
+var (
+	databaseCalls           = []lab.Kind{lab.Begin, lab.Statement, lab.Commit}
+	publishAndDatabaseCalls = append([]lab.Kind{lab.Publish}, databaseCalls...)
+)
 
 func TestExactlyOnce(t *testing.T) {
 	lesson := lab.Open(t)
@@ -46,17 +49,13 @@ func TestExactlyOnce(t *testing.T) {
 		first := sendWithDuplicate(r)
 		books.requireOneEffectEach()
 		r.RequireDurable(queue, eventQueue)
-		if len(r.Events(lab.Publish).Of(first)) > 2 { // two relays may race
-			r.Fail("The event of "+first.Name+" is sent again and again.", r.WhyUnmarked(first))
-		}
+		requireMarkedSent(r, first)
 
 		r.Workers()[0].Kill()
 		r.Start("Alice")
 		r.Publish(queue, first.Resent(), r.Order())
 		books.requireOneEffectEach()
-		if r.Events(lab.Publish).Of(first).Since(r.Events(lab.Killed).Last()).Any() {
-			r.Fail("The event of "+first.Name+" was sent again by the next worker.", r.WhyUnmarked(first))
-		}
+		requireNotSentSinceKill(r, first)
 	})
 
 	lesson.Check("two workers give an order one effect", func(r *lab.Run) {
@@ -68,7 +67,7 @@ func TestExactlyOnce(t *testing.T) {
 		books.requireOneEffectEach()
 	})
 
-	lesson.CheckAll("an order outlives a failure of the database", lab.Errors(throughFailures, databaseCalls...))
+	lesson.CheckAll("an order outlives a failure of the database", lab.Errors(orderAndDuplicate, databaseCalls...))
 
 	lesson.CheckAll("each order has one effect wherever a worker dies", lab.Kills(twoWorkers), lab.Kills(lastOrderOfTheDay))
 
@@ -77,10 +76,7 @@ func TestExactlyOnce(t *testing.T) {
 		twoWorkers(r)
 	})
 
-	lesson.CheckAll("a returned event is sent again", lab.Errors(throughFailures, lab.Publish), lab.Errors(func(r *lab.Run) {
-		r.CutAt(lab.Before(lab.Deliver)) // so that all happens on a second connection
-		throughFailures(r)
-	}, lab.Publish))
+	lesson.CheckAll("a returned event is sent again", lab.Errors(orderAndDuplicate, lab.Publish), lab.Errors(onSecondConnection, lab.Publish))
 
 	lesson.Check("a failed charge is neither recorded nor lost", func(r *lab.Run) {
 		books, orders := openBooks(r), r.Orders(3)
@@ -90,39 +86,18 @@ func TestExactlyOnce(t *testing.T) {
 		r.Publish(queue, orders...)
 		r.Start("Alice")
 
-		triedAgain := func() bool { return len(r.Events(lab.Charge).Of(declined)) > 1 }
-		r.Await(func() bool { return r.Drained() || triedAgain() })
-		r.Require(!triedAgain(), declined.Name+" keeps coming back.", "Its charge can never succeed, so reject it without requeue.")
+		requireTriedOnce(r, declined)
 		books.requireOneEffectEach()
-		r.Require(books.db.Rows("payments")()[declined.Name] == 0 && books.events()[declined.Name] == 0,
-			declined.Name+" has a payment or an event although its charge failed.", "Record an order only after its charge.")
-		r.Forbid(r.Events(lab.Ack).Of(declined), declined.Name+" was acked as if it had been paid.", "Reject it without requeue.")
+		books.requireUnpaid(declined)
 		r.RequireRequeued(lab.Charge)
 		r.RequirePauses(r.Events(lab.Charge).Of(busy), leastPause, "The broker hands a requeued message straight back, so pause first.")
 	})
 
 	lesson.CheckLong("no order is given up in a long outage",
-		lab.Outages(throughFailures, append([]lab.Kind{lab.Publish}, databaseCalls...)...),
-		lab.Outages(func(r *lab.Run) {
-			throughFailures(r)
-			r.RequirePauses(r.Events(lab.Charge).Of(r.Made()[0]), leastPause, "The pause must hold for every try, however many there have been.")
-		}, lab.Charge),
-		lab.Play(func(r *lab.Run) {
-			books := openBooks(r)
-			r.StartIdle("Alice", queue)
-			r.Publish(queue, r.Order())
-
-			books.requireOneEffectEach()
-		}))
+		lab.Outages(orderAndDuplicate, publishAndDatabaseCalls...), lab.Outages(pausingBetweenCharges, lab.Charge), lab.Play(orderAfterIdling))
 }
 
-// sendWithDuplicate starts Alice on three orders and a second click on the first, which it returns.
-func sendWithDuplicate(r *lab.Run) lab.Message {
-	orders := r.Orders(3)
-	r.Publish(queue, orders[0], orders[1], orders[0].Resent(), orders[2])
-	r.StartConsumer("Alice", queue)
-	return orders[0]
-}
+// The scenarios that the checks name.
 
 func twoWorkers(r *lab.Run) {
 	books, orders := openBooks(r), r.Orders(2)
@@ -144,8 +119,8 @@ func lastOrderOfTheDay(r *lab.Run) {
 	books.requireOneEffectEach()
 }
 
-// throughFailures sends an order, and its duplicate when that is settled.
-func throughFailures(r *lab.Run) {
+// orderAndDuplicate sends an order, and its duplicate when that is settled.
+func orderAndDuplicate(r *lab.Run) {
 	books, order := openBooks(r), r.Order()
 	r.Revive()
 	r.Publish(queue, order)
@@ -160,6 +135,34 @@ func throughFailures(r *lab.Run) {
 		r.Publish(queue, r.Order())
 	}
 	books.requireOneEffectEach()
+}
+
+func onSecondConnection(r *lab.Run) {
+	r.CutAt(lab.Before(lab.Deliver))
+	orderAndDuplicate(r)
+}
+
+func pausingBetweenCharges(r *lab.Run) {
+	orderAndDuplicate(r)
+	r.RequirePauses(r.Events(lab.Charge).Of(r.Made()[0]), leastPause, "The pause must hold for every try, however many there have been.")
+}
+
+func orderAfterIdling(r *lab.Run) {
+	books := openBooks(r)
+	r.StartIdle("Alice", queue)
+	r.Publish(queue, r.Order())
+
+	books.requireOneEffectEach()
+}
+
+// Their steps and diagnoses.
+
+// sendWithDuplicate starts Alice on three orders and a second click on the first, which it returns.
+func sendWithDuplicate(r *lab.Run) lab.Message {
+	orders := r.Orders(3)
+	r.Publish(queue, orders[0], orders[1], orders[0].Resent(), orders[2])
+	r.StartConsumer("Alice", queue)
+	return orders[0]
 }
 
 // books are the three records that must agree: the payment service's, the database and the queue of events.
@@ -195,6 +198,12 @@ func (b *books) requireOneEffectEach() {
 	r.RequireMessageIDs(b.taken, "Give each event an ID of its own, and keep it in its row of the outbox.")
 }
 
+func (b *books) requireUnpaid(order lab.Message) {
+	b.r.Require(b.db.Rows("payments")()[order.Name] == 0 && b.events()[order.Name] == 0,
+		order.Name+" has a payment or an event although its charge failed.", "Record an order only after its charge.")
+	b.r.Forbid(b.r.Events(lab.Ack).Of(order), order.Name+" was acked as if it had been paid.", "Reject it without requeue.")
+}
+
 func (b *books) whyUnannounced(name string) string {
 	history := b.r.History()
 	inserts := history.OfKind(lab.Statement).About(name).Where(func(e lab.Event) bool { return e.Text == "INSERT INTO outbox" })
@@ -209,6 +218,25 @@ func (b *books) whyUnannounced(name string) string {
 		return "The input was acked, or marked in the inbox, before its output was safe. " +
 			"Commit the outbox row in the same transaction as the inbox row, and ack after that."
 	}
+}
+
+// requireMarkedSent allows an event two publishes, because two relays may race.
+func requireMarkedSent(r *lab.Run, order lab.Message) {
+	if len(r.Events(lab.Publish).Of(order)) > 2 {
+		r.Fail("The event of "+order.Name+" is sent again and again.", r.WhyUnmarked(order))
+	}
+}
+
+func requireNotSentSinceKill(r *lab.Run, order lab.Message) {
+	if r.Events(lab.Publish).Of(order).Since(r.Events(lab.Killed).Last()).Any() {
+		r.Fail("The event of "+order.Name+" was sent again by the next worker.", r.WhyUnmarked(order))
+	}
+}
+
+func requireTriedOnce(r *lab.Run, declined lab.Message) {
+	triedAgain := func() bool { return len(r.Events(lab.Charge).Of(declined)) > 1 }
+	r.Await(func() bool { return r.Drained() || triedAgain() })
+	r.Require(!triedAgain(), declined.Name+" keeps coming back.", "Its charge can never succeed, so reject it without requeue.")
 }
 
 func requireChargedOnce(r *lab.Run) {
