@@ -206,7 +206,7 @@ func TestThreeWeeksOfOneClass(t *testing.T) {
 
 		assert.Contains(t, s.run(2, instructor+"grade m1.zip --out m1 --assignment week-1.toml"), "needs Moodle's offline grading worksheet")
 		s.run(0, instructor+"grade m1.zip --out m1 --gradebook m1.csv --assignment week-1.toml")
-		imports("m1/gradebook-filled.csv", "11,Alice,13,-,"+full+"]", `12,Bob,"11,7",-,"`+full+" The work was 1 day late,"+late+`"`,
+		imports("m1/gradebook-filled.csv", "11,Alice,13,-,"+full+"]", `12,Bob,11.7,-,"`+full+" The work was 1 day late,"+late+`"`,
 			"13,Carol,5,-,[Ackbook: 02 has 0 of 8. quiz/01 has 5 of 5.]")
 
 		s.write(files{"m2/adjustments.csv": adjustments + "Bob,extension,2\nCarol,extension,7\n"})

@@ -23,8 +23,8 @@ func (c *Class) due() string {
 	return cmp.Or(c.settings.Due, string(c.assignment.Due))
 }
 
-// lateness takes the instructor's word first, then the time of the hand-in, then the platform's word.
-func (c *Class) lateness(student roster.Student) late.Lateness {
+// lateness goes by an adjustment first, then by the time of the hand-in, then by what the platform says of the submitter.
+func (c *Class) lateness(student roster.Student, submitter string) late.Lateness {
 	due, noDue := late.Deadline(c.due()) // Open has checked one that is given
 	l := late.Lateness{Late: student.Late}
 	switch days, stated := c.override(student.ID, rubric.DaysLate); {
@@ -33,7 +33,7 @@ func (c *Class) lateness(student roster.Student) late.Lateness {
 	case noDue == nil && !student.Submitted.IsZero():
 		l = late.By(student.Submitted.Sub(due))
 	case !l.Late && c.gradebook != nil:
-		l = c.gradebook.Lateness(student.ID)
+		l = c.gradebook.Lateness(submitter)
 	}
 	extension, _ := c.override(student.ID, rubric.Extension)
 	if until, notDate := late.Deadline(extension.Text); notDate == nil {
@@ -46,7 +46,7 @@ func (c *Class) lateness(student roster.Student) late.Lateness {
 func (c *Class) grade(r record) (row, rubric.Grade) {
 	overrides := c.overrides[r.ID]
 	grade := c.rubric.Apply(r.verdicts(), overrides...)
-	lateness := c.lateness(r.Student)
+	lateness := c.lateness(r.Student, r.submitter)
 	row := row{Student: r.Student, Feedback: feedbackName(r.ID), Notes: brief(r.Notes), remarks: brief(r.Notes), lateness: lateness}
 	if row.Late = lateness.Late; c.handedIn(r.ID) {
 		row.Details = recordName(r.ID)

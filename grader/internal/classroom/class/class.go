@@ -54,7 +54,10 @@ type Class struct {
 	// earlier holds, by student ID and without verdicts, the records of earlier runs.
 	earlier map[string]record
 	// students are those in the download, those whom earlier runs graded, and those whom an adjustment gives a grade.
-	students []roster.Student
+	students  []roster.Student
+	directory roster.Directory
+	// groups holds the students by their group, in lower case.
+	groups map[string][]roster.Student
 	// chosen holds the IDs of the students whom this run grades.
 	chosen    map[string]bool
 	overrides map[string][]rubric.Override

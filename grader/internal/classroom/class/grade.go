@@ -24,7 +24,7 @@ const (
 	// batchSize students take each item together, so that one restart of the
 	// broker serves them all. Only their verdicts are in memory at once.
 	batchSize = 32
-	// maxJobs lets a batch start an item while the last is in full swing.
+	// maxJobs lets a batch start an item while the one before is still being judged.
 	maxJobs = 2 * batchSize
 	// maxReaders bounds the memory that unpacking takes.
 	maxReaders = 4
@@ -65,13 +65,15 @@ func (h handIn) sourceName() string {
 // unpack reads the chosen students' submissions. A fault in one is that student's alone.
 func (c *Class) unpack(ctx context.Context) ([]handIn, error) {
 	var handIns []handIn
+	byGroup := map[string]int{}
 	for _, entry := range c.roster.Entries {
 		if !c.chosen[entry.ID] {
 			continue
 		}
-		i := slices.IndexFunc(handIns, func(h handIn) bool { return entry.Group != "" && h.Group == entry.Group })
-		if i < 0 {
+		i, seen := byGroup[entry.Group]
+		if !seen || entry.Group == "" {
 			i, handIns = len(handIns), append(handIns, handIn{Entry: entry})
+			byGroup[entry.Group] = i
 		}
 		handIns[i].members = append(handIns[i].members, entry.Student)
 	}
@@ -150,7 +152,7 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 	items := c.scoredItems()
 	clock := c.newClock(scorer, handIns, status)
 	jobs, ctx := errgroup.WithContext(ctx)
-	room := semaphore.NewWeighted(maxJobs)
+	slots := semaphore.NewWeighted(maxJobs)
 	for batch := range slices.Chunk(handIns, batchSize) {
 		results := make([][]storedItem, len(batch))
 		finished := make([]atomic.Int32, len(batch))
@@ -159,12 +161,12 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 		}
 		// The later lessons take longest, so they go first.
 		for i, item := range slices.Backward(items) {
-			if err := room.Acquire(ctx, int64(len(batch))); err != nil {
+			if err := slots.Acquire(ctx, int64(len(batch))); err != nil {
 				return cmp.Or(jobs.Wait(), err)
 			}
 			for n, h := range batch {
 				jobs.Go(func() error {
-					defer room.Release(1)
+					defer slots.Release(1)
 					if ctx.Err() == nil {
 						results[n][i].Result = h.score(ctx, scorer, item)
 					}

@@ -71,9 +71,10 @@ func (c *Class) most(handIns []handIn, test func(handIn) bool) bool {
 
 func (c *Class) checkStamps(handIns []handIn) error {
 	label := c.assignment.Label(c.workbook)
+	packedFor := map[string]int{}
 	for _, h := range handIns {
 		other := h.Stamp.Assignment
-		if other.Differs(label) && c.most(handIns, func(h handIn) bool { return h.Stamp.Assignment.Name == other.Name }) {
+		if packedFor[other.Name]++; other.Differs(label) && 2*packedFor[other.Name] > len(handIns) && len(c.options.Students) == 0 {
 			return fmt.Errorf("most of %s was packed for %q, not for %s; pass that one's --assignment, with an --out of its own",
 				c.options.Path, other.Name, label.Name)
 		}

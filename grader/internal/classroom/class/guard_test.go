@@ -120,3 +120,38 @@ func TestAGroupWithTwoHandInsIsNotGuessedAt(t *testing.T) {
 	assert.Equal(t, map[string]string{"alice": "", "bob": ""}, f.column(out, "score"))
 	assert.Contains(t, f.column(out, "notes")["bob"], "different work")
 }
+
+func TestMoodlesOverdueTimeCostsNothing(t *testing.T) {
+	f := newFixture(t)
+	const overdue = ",No submission - Assignment is overdue by: 6 days 2 hours,,10,-\n"
+	in := f.inputs(files{
+		"a.toml": "name = 'A'\nitems = ['quiz/01']\n[late]\npercent_per_day = 10\n",
+		"sheet.csv": "Identifier,Full name,Status,Grade,Maximum grade,Last modified (grade)\n" +
+			"Participant 1,Alice,Submitted for grading - 3 hours late,,10,-\nParticipant 2,Bob" + overdue + "Participant 3,Eve" + overdue,
+	})
+	f.right.Under("Alice_1_assignsubmission_file/").Write(f.options.Path)
+	files{adjustmentsFile: "student,what,value\nAlice,group,A\nBob,group,A\nEve,quiz/01,4\n"}.Write(f.options.Out)
+	f.options.Adjust = func(s *Settings) { s.Assignment, s.Gradebook = in("a.toml"), in("sheet.csv") }
+	_, out := f.grade()
+	assert.Equal(t, map[string]string{"1": "4.5", "2": "4.5", "3": "4"}, f.column(out, "score"))
+}
+
+func TestMoodlesDefaultGroupHasNoNumber(t *testing.T) {
+	f := newFixture(t)
+	in := f.inputs(files{"sheet.csv": "Identifier,Full name,Status,Group,Grade,Maximum grade,Last modified (grade)\n" +
+		"Participant 1,Alice,Submitted,Team A,,10,-\nParticipant 2,Bob,Submitted,Default group,,10,-\n"})
+	f.right.Under("Team A_7_assignsubmission_file/").With(f.right.Under("Default group_assignsubmission_file/")).Write(f.options.Path)
+	f.options.Adjust = func(s *Settings) { s.Rubric, s.Gradebook = in("one.csv"), in("sheet.csv") }
+	_, out := f.grade()
+	assert.Equal(t, map[string]string{"1": "5", "2": "5"}, f.column(out, "score"))
+}
+
+func TestAnAdjustmentNamesExactlyOneStudent(t *testing.T) {
+	f := newFixture(t)
+	files{"bob_1_11_w.zip": f.right.Zip(), "bob_2_12_w.zip": f.right.Zip()}.Write(f.options.Path)
+	for name, want := range map[string]string{"Bob": "use the ID", "Eve": "no student is called"} {
+		f.useRubric("bonus,1,," + name)
+		_, err := f.try(t.Context())
+		assert.ErrorContains(t, err, want)
+	}
+}

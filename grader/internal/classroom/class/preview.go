@@ -26,7 +26,7 @@ func (c *Class) Preview(ctx context.Context, screen term.Screen) (settled bool, 
 			names = append(names, oneLine(member.String()))
 		}
 		heading := strings.Join(names, " and ")
-		if lateness := c.lateness(h.Student); lateness.Late {
+		if lateness := c.lateness(h.Student, h.ID); lateness.Late {
 			heading += ", " + lateness.String()
 		}
 		screen.Println("\n" + screen.Paint(term.Bold, heading))

@@ -44,6 +44,9 @@ type record struct {
 	// File is [roster.Entry.File].
 	File  string       `json:"file,omitempty"`
 	Items []storedItem `json:"items"`
+
+	// submitter is the ID under which the work was handed in, if any was. In a group it may be another member's.
+	submitter string
 }
 
 // origin says what the verdicts were reached for, and by which course.
@@ -129,6 +132,7 @@ func (f *folder) load(student roster.Student) (record, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return record{Student: student, Refused: "No run has graded this student yet."}, nil
 	}
+	r.submitter = student.ID
 	return r, explainDamage(err)
 }
 

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"ackbook/grader/internal/classroom/submission"
 	"ackbook/grader/internal/judge/course"
-	"ackbook/grader/internal/judge/fileset"
 	"ackbook/grader/internal/judge/verdict"
 )
 
@@ -93,10 +91,8 @@ func (c *Class) replay(ctx context.Context, scorer func(uint32) submission.Score
 		if i < 0 || len(files) == 0 {
 			continue
 		}
-		for name, data := range files.Under(path.Dir(item.File())) {
-			if err := fileset.WriteFile(filepath.Join(root, name), data); err != nil {
-				return nil, err
-			}
+		if err := files.Under(path.Dir(item.File())).WriteCopy(root); err != nil {
+			return nil, err
 		}
 		before := r.Items[i].Result
 		after := contents.Score(ctx, replayer{scorer, before}, item)

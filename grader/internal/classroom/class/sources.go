@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 
 	"ackbook/grader/internal/classroom/copies"
 	"ackbook/grader/internal/judge/course"
@@ -31,15 +30,10 @@ func ownFiles(root string, item course.Item) (fileset.Set, error) {
 	return files, err
 }
 
-// keepSource replaces one copy of an item. It does not wait for the disk: the download is the original.
+// keepSource replaces one copy of an item.
 func (f *folder) keepSource(item course.Item, name string, files fileset.Set) error {
 	dir := f.path(sourcePath(item, name))
-	err := os.RemoveAll(dir)
-	for name, data := range files {
-		file := filepath.Join(dir, filepath.FromSlash(name))
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, data, 0o600))
-	}
-	return err
+	return errors.Join(os.RemoveAll(dir), files.WriteCopy(dir))
 }
 
 // keptSource returns no files if the hand-in had no work on the item.

@@ -13,18 +13,23 @@ import (
 
 func (c *Class) listStudents() (err error) {
 	for _, entry := range c.roster.Entries {
-		c.students = append(c.students, entry.Student)
+		c.list(entry.Student)
 	}
 	if c.earlier, err = c.out.records(c.students); err != nil {
 		return err
 	}
 	for id, r := range c.earlier {
 		if !c.inDownload(id) && !c.isUnsharedGroup(r) {
-			c.students = append(c.students, r.Student)
+			c.list(r.Student)
 		}
 	}
 	c.sortStudents()
 	return nil
+}
+
+func (c *Class) list(student roster.Student) {
+	c.students = append(c.students, student)
+	c.directory.Add(student)
 }
 
 // isUnsharedGroup tells the record that a Moodle group got while there was no worksheet to name its members.
@@ -55,14 +60,20 @@ func (c *Class) pair() (err error) {
 
 // find returns the student whom a name fits, in the downloads or else the gradebook, or the members of a group.
 func (c *Class) find(name string) ([]roster.Student, error) {
-	student, err := roster.Find(c.students, name)
-	if errors.Is(err, roster.ErrNobody) && c.gradebook != nil {
-		student, err = roster.One(c.gradebook.Find(name), name)
+	found := c.directory.Find(name)
+	if len(found) == 0 && c.gradebook != nil {
+		found = c.gradebook.Find(name)
 	}
-	if errors.Is(err, roster.ErrNobody) && len(c.members(name)) > 0 {
+	switch {
+	case len(found) > 1:
+		return nil, fmt.Errorf("%q fits both %s and %s; use the ID", name, found[0], found[1])
+	case len(found) == 1:
+		return slices.Clip(found), nil
+	case len(c.members(name)) > 0:
 		return c.members(name), nil
+	default:
+		return nil, fmt.Errorf("no student is called %q; --dry-run lists those who handed in, and --gradebook adds the others", name)
 	}
-	return []roster.Student{student}, err
 }
 
 // groupOf returns the group that an adjustment or else the download puts the student in.
@@ -74,9 +85,17 @@ func (c *Class) groupOf(student roster.Student) string {
 }
 
 func (c *Class) members(group string) []roster.Student {
-	return slices.DeleteFunc(slices.Clone(c.students), func(s roster.Student) bool {
-		return group == "" || !strings.EqualFold(c.groupOf(s), group)
-	})
+	return slices.Clip(c.groups[strings.ToLower(group)])
+}
+
+func (c *Class) listGroups() {
+	c.sortStudents()
+	c.groups = map[string][]roster.Student{}
+	for _, student := range c.students {
+		if group := strings.ToLower(c.groupOf(student)); group != "" {
+			c.groups[group] = append(c.groups[group], student)
+		}
+	}
 }
 
 func (c *Class) override(id, item string) (rubric.Override, bool) {
@@ -92,6 +111,7 @@ func (c *Class) assignOverrides() error {
 	c.overrides = map[string][]rubric.Override{}
 	unlisted := map[string]roster.Student{}
 	for _, groups := range []bool{true, false} {
+		c.listGroups()
 		for _, o := range c.rubric.Overrides {
 			if groups != (o.Item == rubric.Group) {
 				continue
@@ -102,16 +122,12 @@ func (c *Class) assignOverrides() error {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(unlisted)) {
-		if !c.isListed(id) {
+		if !c.directory.Has(id) {
 			c.notes = append(c.notes, unlisted[id].String()+" has an adjustment, but no hand-in and so no grade. To give points, set a total.")
 		}
 	}
-	c.sortStudents()
+	c.listGroups()
 	return c.pair()
-}
-
-func (c *Class) isListed(id string) bool {
-	return slices.ContainsFunc(c.students, func(s roster.Student) bool { return s.ID == id })
 }
 
 func (c *Class) assign(o rubric.Override, unlisted map[string]roster.Student) error {
@@ -128,9 +144,9 @@ func (c *Class) assign(o rubric.Override, unlisted map[string]roster.Student) er
 		}
 		c.overrides[student.ID] = append(c.overrides[student.ID], o)
 		switch {
-		case c.isListed(student.ID):
+		case c.directory.Has(student.ID):
 		case o.SetsPoints() || o.Item == rubric.Group:
-			c.students = append(c.students, student)
+			c.list(student)
 		default: // an extension for work that has yet to come must not make a zero
 			unlisted[student.ID] = student
 		}
@@ -151,7 +167,7 @@ func (c *Class) choose() error {
 		if err != nil {
 			return err
 		}
-		found := c.options.Path == "" && c.isListed(students[0].ID)
+		found := c.options.Path == "" && c.directory.Has(students[0].ID)
 		for _, student := range append(students, c.members(c.groupOf(students[0]))...) {
 			c.chosen[student.ID], found = true, found || c.inDownload(student.ID)
 		}

@@ -31,11 +31,7 @@ func (c *Class) writeGrades(summary *Summary) error {
 		}
 		rows = append(rows, append(cells, report.Points(summary.MaxScore), safetext.Text(student.Name), safetext.Text(student.Email), late, strings.Join(notes, " | ")))
 	}
-	data, err := csvfile.Dialect{}.Format(rows)
-	if err != nil {
-		return err
-	}
-	return c.writeTable(summary, gradesFile, data)
+	return c.writeTable(summary, gradesFile, csvfile.Format(rows))
 }
 
 func pointsOrBlank(score *float64) string {

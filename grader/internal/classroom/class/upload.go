@@ -1,8 +1,6 @@
 package class
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -18,9 +16,12 @@ import (
 	"ackbook/grader/internal/ui/report"
 )
 
+// fixedTime lets the same files make the same zip, which a regrade then leaves alone.
+var fixedTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // writeUploads writes what goes back to the platform. A run for some students also
 // writes the same for them alone, so that nobody else's grade or comments are touched.
-// It removes the files that it has nothing for, lest they be imported stale.
+// It removes the files that it has nothing for, so that no old one is imported.
 func (c *Class) writeUploads(summary *Summary) error {
 	graded := slices.DeleteFunc(slices.Clone(summary.Students), func(r row) bool { return r.Score == nil })
 	chosen := slices.DeleteFunc(slices.Clone(graded), func(r row) bool { return !c.chosen[r.ID] || len(c.options.Students) == 0 })
@@ -88,7 +89,7 @@ func (c *Class) zipFeedback(students []row) ([]byte, error) {
 		case toMoodle:
 			files[fmt.Sprintf("Student_%s_assignsubmission_file_/%s", student.ID, feedbackPage)] = page
 		case fileset.IsZipName(student.file):
-			files[student.file], err = zipped(fileset.Set{feedbackPage: page})
+			files[student.file], err = fileset.Set{feedbackPage: page}.Zip(fixedTime)
 		default:
 			files[student.file] = []byte(safetext.Text(student.story))
 		}
@@ -96,25 +97,8 @@ func (c *Class) zipFeedback(students []row) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return zipped(files)
-}
-
-// zipped gives every file one fixed time, so that the same files make the same zip.
-func zipped(files fileset.Set) ([]byte, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	var b bytes.Buffer
-	archive := zip.NewWriter(&b)
-	for _, name := range files.Names() {
-		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)})
-		if err == nil {
-			_, err = entry.Write(files[name])
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	err := archive.Close()
-	return b.Bytes(), err
+	return files.Zip(fixedTime)
 }

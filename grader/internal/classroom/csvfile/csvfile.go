@@ -1,5 +1,5 @@
-// Package csvfile reads and writes CSV files as spreadsheets and editors really
-// save them, and keeps the text in them from being taken for formulas.
+// Package csvfile reads CSV files as spreadsheets and editors really save them,
+// and writes plain ones in which no text can be taken for a formula.
 package csvfile
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -16,17 +17,28 @@ import (
 	"ackbook/grader/internal/safetext"
 )
 
-// MaxFileSize is the most bytes that a table may hold.
-const MaxFileSize = 16 << 20
+// The limits on a table.
+const (
+	MaxFileSize = 16 << 20
+	maxRows     = 50_000
+	maxColumns  = 2_000
+	maxCells    = 4_000_000
+	// maxTitleRows is the most rows with text above the header.
+	maxTitleRows = 100
+)
+
+const separators = ",;\t|"
 
 // ErrNoHeader means that no row was accepted as the header.
 var ErrNoHeader = errors.New("no header row")
 
+var errTooManyCells = fmt.Errorf("it has more than the limit of %d cells", maxCells)
+
 // Table is a header and the rows below it that are not empty.
 type Table struct {
-	Dialect Dialect
-	Header  []string
-	Rows    []Row
+	Separator rune
+	Header    []string
+	Rows      []Row
 }
 
 // Row has a cell for each column of the header.
@@ -57,15 +69,15 @@ func ReadFile(name string, isHeader HeaderFunc) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := Read(data, isHeader)
+	table, err := read(data, isHeader)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return table, nil
 }
 
-// Read is ReadFile for a file's content. The separator is the one that splits the header into the most cells.
-func Read(data []byte, isHeader HeaderFunc) (*Table, error) {
+// read takes the separator that splits the header into the most cells.
+func read(data []byte, isHeader HeaderFunc) (*Table, error) {
 	if len(data) > MaxFileSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
@@ -74,91 +86,110 @@ func Read(data []byte, isHeader HeaderFunc) (*Table, error) {
 		return nil, errors.New(`it is a spreadsheet or a zip, not a CSV file; open it, and save it as "CSV UTF-8"`)
 	}
 	text := safetext.Decode(data)
-	if strings.ContainsAny(text, "\x00"+string(utf8.RuneError)) {
+	if strings.Contains(text, "\x00") || strings.Contains(text, string(utf8.RuneError)) {
 		return nil, errors.New(`it is not UTF-8 text; save it as "CSV UTF-8"`)
 	}
-	var best *Table
-	bestErr := ErrNoHeader
-	for _, separator := range ",;\t|" {
-		table, err := split(text, separator, isHeader)
-		if table != nil && (best == nil || len(table.Header) > len(best.Header)) {
-			best, bestErr = table, err
+	table, headerLine := &Table{}, 0
+	for _, separator := range separators {
+		// Counted first, because the reader needs 40 bytes for each cell of a row, even an empty one.
+		if strings.Count(text, string(separator)) > maxCells {
+			return nil, errTooManyCells
+		}
+		header, err := findHeader(text, separator, isHeader)
+		if err != nil {
+			return nil, err
+		}
+		if len(header.Cells) > len(table.Header) {
+			table.Separator, table.Header, headerLine = separator, header.Cells, header.Line
 		}
 	}
-	if bestErr != nil {
-		return nil, bestErr
+	if headerLine == 0 {
+		return nil, ErrNoHeader
 	}
-	best.Dialect.learn(data, best.Rows)
-	return best, nil
+	return table, table.addRows(text, headerLine)
 }
 
-// split returns nil if it finds no header, and an error for a fault below one.
-func split(text string, separator rune, isHeader HeaderFunc) (*Table, error) {
-	rows, fault := records(text, separator)
-	for i, row := range rows {
+// findHeader returns the zero Row if there is none. A title need not be valid CSV.
+func findHeader(text string, separator rune, isHeader HeaderFunc) (Row, error) {
+	var top []Row
+	for row := range rows(text, separator) {
+		if len(row.Cells) > maxColumns && len(top) == 0 {
+			return Row{}, fmt.Errorf("line %d has more than the limit of %d columns", row.Line, maxColumns)
+		}
+		if top = append(top, row); len(top) > maxTitleRows+1 {
+			break
+		}
+	}
+	for i, row := range top {
 		var next []string
-		if i+1 < len(rows) {
-			next = rows[i+1].Cells
+		if i+1 < len(top) {
+			next = top[i+1].Cells
 		}
-		if !isHeader(row.Cells, next) {
-			continue
+		if len(row.Cells) <= maxColumns && isHeader(row.Cells, next) {
+			return row, nil
 		}
-		table := &Table{Dialect: Dialect{Separator: separator}, Header: trimEnd(row.Cells), Rows: rows[i+1:]}
-		if fault != nil && fault.StartLine > row.Line {
-			return table, fmt.Errorf("line %d: %w; put the whole cell in quotes, and double each quote inside it", fault.StartLine, fault.Err)
-		}
-		return table, table.square()
 	}
-	return nil, nil
+	return Row{}, nil
 }
 
-// records returns the rows that hold something, and the last line that could not be read.
-func records(text string, separator rune) (rows []Row, fault *csv.ParseError) {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-	for {
-		cells, err := reader.Read()
+// rows yields each row that holds something, without the empty cells at its end.
+// One that cannot be read has an error and no cells.
+func rows(text string, separator rune) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+		for more := true; more; {
+			cells, err := reader.Read()
+			for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
+				cells = cells[:len(cells)-1]
+			}
+			var fault *csv.ParseError
+			switch {
+			case errors.As(err, &fault):
+				more = yield(Row{Line: fault.StartLine}, fault.Err)
+			case err != nil:
+				return
+			case len(cells) > 0:
+				line, _ := reader.FieldPos(0)
+				more = yield(Row{line, cells}, nil)
+			}
+		}
+	}
+}
+
+// addRows makes each row as wide as the header, and leaves out repeats of the header.
+func (t *Table) addRows(text string, headerLine int) error {
+	for row, err := range rows(text, t.Separator) {
 		switch {
-		case errors.As(err, &fault):
+		case row.Line <= headerLine || slices.Equal(row.Cells, t.Header):
+			continue
 		case err != nil:
-			return rows, fault
-		case len(trimEnd(cells)) > 0:
-			line, _ := reader.FieldPos(0)
-			rows = append(rows, Row{line, cells})
-		}
-	}
-}
-
-func trimEnd(cells []string) []string {
-	for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
-}
-
-// square makes each row as wide as the header, and drops repeats of the header.
-func (t *Table) square() error {
-	if len(t.Rows)*len(t.Header) > MaxFileSize {
-		return fmt.Errorf("it has more than the limit of %d cells", MaxFileSize)
-	}
-	for i, row := range t.Rows {
-		cells := trimEnd(row.Cells)
-		if len(cells) > len(t.Header) {
+			return fmt.Errorf("line %d: %w; put the whole cell in quotes, and double each quote inside it", row.Line, err)
+		case len(row.Cells) > len(t.Header):
 			return fmt.Errorf("line %d has %d cells, but the header has %d; put quotes around a cell that holds %q",
-				row.Line, len(cells), len(t.Header), t.Dialect.Separator)
+				row.Line, len(row.Cells), len(t.Header), t.Separator)
+		case len(t.Rows) == maxRows:
+			return fmt.Errorf("it has more than the limit of %d rows", maxRows)
+		case len(t.Rows)*len(t.Header) > maxCells:
+			return errTooManyCells
 		}
-		t.Rows[i].Cells = slices.Concat(cells, make([]string, len(t.Header)-len(cells)))
+		row.Cells = append(row.Cells, make([]string, len(t.Header)-len(row.Cells))...)
+		t.Rows = append(t.Rows, row)
 	}
-	t.Rows = slices.DeleteFunc(t.Rows, func(row Row) bool { return slices.Equal(row.Cells, t.Header) })
 	return nil
 }
 
-// Column returns the index of the first of the names that the header has, or -1.
-func Column(header []string, names ...string) int {
-	for _, name := range names {
-		if i := slices.IndexFunc(header, func(cell string) bool { return Fold(cell) == Fold(name) }); i >= 0 {
-			return i
+// Format returns the rows as CSV in UTF-8, with commas. No cell of it is a formula.
+func Format(rows [][]string) []byte {
+	var b bytes.Buffer
+	writer := csv.NewWriter(&b)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = escapeFormula(cell)
 		}
+		_ = writer.Write(cells) // a buffer cannot fail
 	}
-	return -1
+	writer.Flush()
+	return b.Bytes()
 }

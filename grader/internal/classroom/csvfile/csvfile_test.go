@@ -1,12 +1,16 @@
 package csvfile
 
 import (
+	"bytes"
+	"encoding/csv"
 	"flag"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
 
@@ -21,7 +25,7 @@ func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
 		"titles":     "The \"final\" grades; spring, 2027\n,\n\nName , Points\n,,\nZoë , 7.5\n \n",
 		"two pages":  "name,points\nname,points\nZoë,7.5\n",
 	} {
-		table, err := Read([]byte(text), isHeader)
+		table, err := read([]byte(text), isHeader)
 		require.NoError(t, err, name)
 		require.Len(t, table.Rows, 1, name)
 		points, err := Number(table.Rows[0].Get(Column(table.Header, "points")))
@@ -38,7 +42,7 @@ func TestAFileThatCouldBeMisreadIsRefused(t *testing.T) {
 		"PK\x03\x04\x00\x00":            "CSV UTF-8",
 		"who,points\n":                  "no header",
 	} {
-		_, err := Read([]byte(text), isHeader)
+		_, err := read([]byte(text), isHeader)
 		assert.ErrorContains(t, err, want, text)
 	}
 }
@@ -56,29 +60,46 @@ func TestNumber(t *testing.T) {
 }
 
 func TestNoCellBecomesAFormula(t *testing.T) {
-	data, err := Dialect{}.Format([][]string{{"=1+1", " @a", "-2+3", "a;=1", "-1.5", "-", "a-b"}})
-	require.NoError(t, err)
+	data := Format([][]string{{"=1+1", " @a", "-2+3", "a;=1", "-1.5", "-", "a-b"}})
 	assert.Equal(t, "'=1+1,' @a,'-2+3,a;'=1,-1.5,-,a-b\n", string(data))
 }
 
-func TestWhatIsWrittenReadsBackInItsDialect(t *testing.T) {
+func TestATablePastALimitIsRefused(t *testing.T) {
+	for want, text := range map[string]string{
+		"50000 rows":    "name\n" + strings.Repeat("a\n", maxRows+1),
+		"2000 columns":  "name" + strings.Repeat(",a", maxColumns),
+		"4000000 cells": "name" + strings.Repeat(",a", 999) + strings.Repeat("\na", 4002),
+		"cells":         "name\n" + strings.Repeat(";", maxCells+1),
+	} {
+		_, err := read([]byte(text), isHeader)
+		assert.ErrorContains(t, err, want)
+	}
+	table, err := read([]byte("name"+strings.Repeat(",", 16383)+strings.Repeat("\na", maxRows)), isHeader)
+	require.NoError(t, err, "a spreadsheet's empty columns do not count")
+	assert.Len(t, table.Rows, maxRows)
+}
+
+func TestWhatIsWrittenReadsBackAfterASpreadsheetHasSavedIt(t *testing.T) {
 	require.NoError(t, flag.Set("rapid.seed", "1"))
+	encodings := []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	}
 	rapid.Check(t, func(t *rapid.T) {
-		dialect := Dialect{
-			Separator: rapid.SampledFrom([]rune(",;\t|")).Draw(t, "separator"), CRLF: rapid.Bool().Draw(t, "crlf"),
-			DecimalComma: rapid.Bool().Draw(t, "comma"),
-			encoding:     encodings[rapid.SampledFrom([]string{"", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}).Draw(t, "mark")],
-		}
-		rows := [][]string{{"name", "points"}}
+		written := [][]string{{"name", "points"}}
 		names := rapid.SliceOfN(rapid.StringOf(rapid.RuneFrom([]rune("aë \",;\t|\n=+@<"))), 1, 5).Draw(t, "names")
 		for _, name := range names {
-			rows = append(rows, []string{name, dialect.Number(7.25)})
+			written = append(written, []string{name, "7.25"})
 		}
-		data, err := dialect.Format(rows)
+		opened, err := csv.NewReader(bytes.NewReader(Format(written))).ReadAll()
 		require.NoError(t, err)
-		table, err := Read(data, isHeader)
+		var saved bytes.Buffer
+		writer := csv.NewWriter(rapid.SampledFrom(encodings).Draw(t, "encoding").NewEncoder().Writer(&saved))
+		writer.Comma, writer.UseCRLF = rapid.SampledFrom([]rune(separators)).Draw(t, "separator"), rapid.Bool().Draw(t, "crlf")
+		require.NoError(t, writer.WriteAll(opened))
+
+		table, err := read(saved.Bytes(), isHeader)
 		require.NoError(t, err)
-		require.Equal(t, dialect, table.Dialect)
+		require.Equal(t, writer.Comma, table.Separator)
 		require.Len(t, table.Rows, len(names))
 		for i, row := range table.Rows {
 			require.Equal(t, Fold(names[i]), Fold(row.Get(0)))

@@ -42,7 +42,7 @@ func (s *Sheet) findColumn(want string) (int, error) {
 	case s.kind == canvasGradebook:
 		return 0, errors.New("it has no assignment's column; publish the assignment in Canvas, then export the gradebook again")
 	default:
-		return 0, fmt.Errorf("name the column for the grades with --column: %q", s.Header)
+		return 0, fmt.Errorf("name the column for the grades with --column: %.60q", s.Header)
 	}
 }
 
@@ -53,7 +53,7 @@ func (s *Sheet) gradable() (columns []int) {
 		var ok bool
 		switch s.kind {
 		case canvasGradebook:
-			_, err := csvfile.Number(s.limits.Get(i))
+			_, err := csvfile.Number(s.pointsRow.Get(i))
 			ok = canvasAssignment.MatchString(heading) || err == nil
 		case moodleGradebook:
 			ok = moodleItem.MatchString(heading) && !strings.Contains(strings.ToLower(heading), "total (")
@@ -68,7 +68,7 @@ func (s *Sheet) gradable() (columns []int) {
 func (s *Sheet) headings(columns []int) string {
 	quoted := make([]string, len(columns))
 	for i, column := range columns {
-		quoted[i] = fmt.Sprintf("%q", strings.TrimSpace(s.Header[column]))
+		quoted[i] = fmt.Sprintf("%.100q", strings.TrimSpace(s.Header[column]))
 	}
 	return strings.Join(quoted, ", ")
 }

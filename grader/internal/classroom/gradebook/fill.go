@@ -5,6 +5,7 @@ import (
 	"html"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ackbook/grader/internal/classroom/csvfile"
@@ -26,6 +27,9 @@ type Mark struct {
 // to the sheet's points possible, and notes on what it did. An import overwrites
 // all that it holds, blanks included. So it has only the columns that identify a
 // student and the one that is filled, and only the rows that have a mark.
+//
+// However the sheet was saved, the copy has commas, decimal points and UTF-8. Canvas reads no tabs
+// and no UTF-16, and Moodle cuts a grade off at a decimal comma unless its language has those.
 func (p *Pairing) Fill(marks map[string]Mark, maxScore float64) (file []byte, notes []string, err error) {
 	byRow := map[int]Mark{}
 	for id, row := range p.rows {
@@ -61,16 +65,30 @@ func (p *Pairing) Fill(marks map[string]Mark, maxScore float64) (file []byte, no
 				mark.Score = possible
 				note("%s gets %g, because Moodle skips a grade above the maximum.", p.label(row), possible)
 			}
+			if why := p.whyIgnored(row); why != "" {
+				note("The import will not change the grade of %s, %s.", p.label(row), why)
+			}
 			cells := slices.Clone(row.Cells)
-			cells[p.column] = p.Dialect.Number(verdict.Round(mark.Score))
+			cells[p.column] = strconv.FormatFloat(verdict.Round(mark.Score), 'f', -1, 64)
 			if comments >= 0 {
 				cells[comments] = withComment(cells[comments], mark.Comment)
 			}
 			rows = append(rows, cells)
 		}
 	}
-	file, err = p.Dialect.Format(pick(rows, p.importedColumns()))
-	return file, notes, err
+	return csvfile.Format(pick(rows, p.importedColumns())), notes, nil
+}
+
+// whyIgnored says why the platform takes no grade for the row, as far as English cells tell, or returns "".
+func (s *Sheet) whyIgnored(row csvfile.Row) string {
+	switch {
+	case s.kind == canvasGradebook && row.Get(s.column) == "N/A":
+		return "who is not assigned this work in Canvas, or whose grading is still anonymous"
+	case s.kind == moodleWorksheet && row.Get(s.headed("Grade can be changed")) == "No":
+		return "which is locked or overridden in Moodle's gradebook"
+	default:
+		return ""
+	}
 }
 
 // withComment keeps what a person wrote. Moodle shows a comment as HTML.

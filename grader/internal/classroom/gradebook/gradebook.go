@@ -46,8 +46,8 @@ type Sheet struct {
 	groups map[string][]roster.Student
 	// columns gives the number of each folded heading, from 1.
 	columns map[string]int
-	// limits is Canvas's row of points possible. Its cells are empty if there is none.
-	limits csvfile.Row
+	// pointsRow is Canvas's row of points possible. Its cells are empty if there is none.
+	pointsRow csvfile.Row
 }
 
 // Load reads a sheet. The column to fill may be left empty if only one can be meant.
@@ -72,10 +72,13 @@ func Load(name, column string) (*Sheet, error) {
 		s.columns[csvfile.Fold(heading)] = i + 1
 	}
 	s.kind, _ = kindOf(t.Header, t.Rows[0].Cells)
-	s.limits = csvfile.Row{Cells: make([]string, len(t.Header))}
+	if s.kind == canvasGradebook && s.headed("Section") < 0 {
+		return nil, fmt.Errorf("%s has no Section column, without which Canvas refuses an import; export the gradebook again", name)
+	}
+	s.pointsRow = csvfile.Row{Cells: make([]string, len(t.Header))}
 	for _, row := range t.Rows {
-		if !s.isStudent(row) && isLimits(row) {
-			s.limits = row
+		if !s.isStudent(row) && isPointsRow(row) {
+			s.pointsRow = row
 		}
 	}
 	if s.column, err = s.findColumn(column); err != nil {
@@ -111,14 +114,14 @@ func kindOf(header, next []string) (kind, bool) {
 
 // isStudent is false for the rows in which Canvas describes its columns.
 func (s *Sheet) isStudent(row csvfile.Row) bool {
-	has := func(name string) bool { return row.Get(csvfile.Column(s.Header, name)) != "" }
-	if s.kind != canvasGradebook || has("ID") {
-		return true
-	}
-	return !isLimits(row) && (has("Student") || has("LastName") || slices.ContainsFunc(loginColumns, has))
+	has := func(headings ...string) bool { return len(s.cells(row, headings...)) > 0 }
+	return s.kind != canvasGradebook || has("ID") || !isPointsRow(row) && (has("Student", "LastName") || has(loginColumns...))
 }
 
-func isLimits(row csvfile.Row) bool {
+// headed returns the first column with this heading, or -1.
+func (s *Sheet) headed(heading string) int { return s.columns[strings.ToLower(heading)] - 1 }
+
+func isPointsRow(row csvfile.Row) bool {
 	return csvfile.Column(row.Cells, "Points Possible") >= 0
 }
 
@@ -127,12 +130,12 @@ func (s *Sheet) possible(row csvfile.Row) (float64, error) {
 	var cell string
 	switch s.kind {
 	case canvasGradebook:
-		row = s.limits
+		row = s.pointsRow
 		cell = row.Get(s.column)
 	case moodleWorksheet:
 		// Whatever the language, the maximum or the scale follows the grade.
-		column := csvfile.Column(s.Header, "Maximum Grade", "Scale")
-		if column < 0 && csvfile.Column(s.Header, "Grade") < 0 && s.column+1 < len(s.Header) {
+		column := max(s.headed("Maximum Grade"), s.headed("Scale"))
+		if column < 0 && s.headed("Grade") < 0 && s.column+1 < len(s.Header) {
 			column = s.column + 1
 		}
 		if cell = row.Get(column); cell == "" && column >= 0 {

@@ -53,8 +53,9 @@ func TestAnImportHoldsOnlyGradedRowsAndOneColumnOfGrades(t *testing.T) {
 		"an excused student":     {canvas, "8", roster.Canvas, "4", head},
 		"a european spreadsheet": {
 			"\ufeffStudent;ID;Section;Ackbook (8)\r\nPoints Possible;;;10,00\r\nAmes, Alice;1;A;\r\n", "", roster.Canvas, "1",
-			"\ufeffStudent;ID;Section;Ackbook (8)\r\nPoints Possible;;;10,00\r\nAmes, Alice;1;A;6,25\r\n",
+			"Student,ID,Section,Ackbook (8)\nPoints Possible,,,\"10,00\"\n\"Ames, Alice\",1,A,6.25\n",
 		},
+		"tabs, which Canvas does not read": {"Student\tID\tSection\tA (8)\nAlice\t1\tA\t\n", "", roster.Canvas, "1", "Student,ID,Section,A (8)\nAlice,1,A,31.25\n"},
 		"no points possible": {
 			"LastName,FirstName,ID,Section,Ackbook (8)\nAmes,Alice,1,A,\n", "", roster.Canvas, "1",
 			"LastName,FirstName,ID,Section,Ackbook (8)\nAmes,Alice,1,A,31.25\n",
@@ -66,7 +67,7 @@ func TestAnImportHoldsOnlyGradedRowsAndOneColumnOfGrades(t *testing.T) {
 		"a german worksheet": {
 			german, "", roster.Moodle, "2",
 			"ID,Vollständiger Name,Bewertung,Zuletzt geändert (Bewertung),Feedback als Kommentar\n" +
-				"Teilnehmer/in2,Anna Groß,\"6,25\",\"Montag, 12. April 2027, 11:00\",<p>Gut!</p> [Ackbook: 5 &lt; 6 (a)]\n",
+				"Teilnehmer/in2,Anna Groß,6.25,\"Montag, 12. April 2027, 11:00\",<p>Gut!</p> [Ackbook: 5 &lt; 6 (a)]\n",
 		},
 		"a moodle gradebook": {
 			"First name,Email address,Assignment: Ackbook (Real),Course total (Real)\nAlice,a@example.com,-,-\n", "", roster.Gradescope, "a@example.com",
@@ -134,6 +135,27 @@ func TestMoodleGetsNoGradeThatItWouldSkip(t *testing.T) {
 	assert.Contains(t, notes[1], "above the maximum")
 }
 
+func TestGroupsAreFoundBehindTheDatesOfOverrides(t *testing.T) {
+	p, err := pair(t, "Identifier,Full name,Status,Allow submissions from,Due date,Cut-off date,Group,Grade,Maximum grade\n"+
+		`Participant 1,Alice,Submitted,,"Monday, 5 April 2027, 9:00 AM",,Team A,,10.00`, "", roster.Moodle)
+	require.NoError(t, err)
+	assert.Equal(t, []roster.Student{{ID: "1", Name: "Alice", Group: "Team A"}}, p.Members("Team A"))
+}
+
+func TestAGradeThatThePlatformWillIgnoreIsNoted(t *testing.T) {
+	for layout, sheet := range map[roster.Layout]string{
+		roster.Canvas: "Student,ID,Section,A (8)\nAlice,1,A,N/A\nBob,2,A,\n",
+		roster.Moodle: "Identifier,Full name,Grade,Maximum grade,Grade can be changed\nParticipant 1,Alice,,10,No\nParticipant 2,Bob,,10,Yes\n",
+	} {
+		p, err := pair(t, sheet, "", layout, roster.Student{ID: "1"}, roster.Student{ID: "2"})
+		require.NoError(t, err)
+		_, notes, err := p.Fill(map[string]Mark{"1": {Score: 5}, "2": {Score: 5}}, 10)
+		require.NoError(t, err)
+		require.Len(t, notes, 2)
+		assert.Contains(t, notes[1], "will not change the grade of Alice")
+	}
+}
+
 func TestASheetThatCannotBeFilledSaysWhy(t *testing.T) {
 	for _, test := range []struct {
 		sheet, column string
@@ -145,6 +167,7 @@ func TestASheetThatCannotBeFilledSaysWhy(t *testing.T) {
 		{canvas, "8", roster.Moodle, "offline grading worksheet"},
 		{canvas, "8", roster.Gradescope, "none of the students"},
 		{strings.Replace(canvas, "20.00", "1.000", 1), "8", roster.Canvas, "line 3: the points possible"},
+		{"Student,ID,A (8)\nAlice,1,\n", "", roster.Canvas, "no Section column"},
 		{"Student,ID,Section\nAlice,1,A\n", "", roster.Canvas, "publish the assignment"},
 		{"ID,Name,Status,Bewertung,Bestwertung\nTeilnehmer/in1,Alice,ok,,gut\n", "", roster.Moodle, "with --column"},
 		{"Identifier,Full name,Grade,Scale\nParticipant 1,Alice,,Pass or fail\n", "", roster.Moodle, "is not a number"},

@@ -17,8 +17,10 @@ type Pairing struct {
 
 	layout roster.Layout
 	rows   map[string]int
-	// claimants holds, by row, the students who fit it.
-	claimants map[int][]roster.Student
+	// matches holds, by row, the students who fit it.
+	matches map[int][]roster.Student
+	// byName holds the rows by all that [Pairing.Find] takes. It is made at the first search.
+	byName map[string][]int
 }
 
 // Pair matches students to rows by their IDs, never by name alone. It fails if it can match nobody.
@@ -27,20 +29,15 @@ func (s *Sheet) Pair(layout roster.Layout, students []roster.Student) (*Pairing,
 		return nil, fmt.Errorf("%s has no participant numbers, by which a Moodle download knows its students; "+
 			"use the assignment's offline grading worksheet", s.name)
 	}
-	index := map[string][]int{}
-	for i, row := range s.Rows {
-		for _, id := range s.ids(layout, row) {
-			index[csvfile.Fold(id)] = append(index[csvfile.Fold(id)], i)
-		}
-	}
-	p := &Pairing{Sheet: s, layout: layout, rows: map[string]int{}, claimants: map[int][]roster.Student{}}
+	index := s.index(func(row csvfile.Row) []string { return s.ids(layout, row) })
+	p := &Pairing{Sheet: s, layout: layout, rows: map[string]int{}, matches: map[int][]roster.Student{}}
 	candidates := make([][]int, len(students))
 	for i, student := range students {
 		rows := slices.Concat(index[csvfile.Fold(student.ID)], index[csvfile.Fold(student.Email)])
 		candidates[i] = slices.Compact(slices.Sorted(slices.Values(rows)))
 		for _, row := range candidates[i] {
 			if layout != roster.Moodle || s.nameFits(s.Rows[row], student.Name) {
-				p.claimants[row] = append(p.claimants[row], student)
+				p.matches[row] = append(p.matches[row], student)
 			}
 		}
 	}
@@ -50,16 +47,16 @@ func (s *Sheet) Pair(layout roster.Layout, students []roster.Student) (*Pairing,
 			p.Unmatched = append(p.Unmatched, fmt.Sprintf("%s has no row in the gradebook", student))
 		case len(rows) > 1:
 			p.Unmatched = append(p.Unmatched, fmt.Sprintf("%s fits lines %d and %d of the gradebook", student, s.Rows[rows[0]].Line, s.Rows[rows[1]].Line))
-		case len(p.claimants[rows[0]]) == 0:
+		case len(p.matches[rows[0]]) == 0:
 			p.Unmatched = append(p.Unmatched, fmt.Sprintf("%s has the number of %s in the worksheet. If it is a group, "+
 				"the worksheet needs its column of groups; if the name has changed, download both again", student, s.label(s.Rows[rows[0]])))
-		case len(p.claimants[rows[0]]) > 1:
+		case len(p.matches[rows[0]]) > 1:
 			p.Unmatched = append(p.Unmatched, fmt.Sprintf("%s is not the only student who fits line %d of the gradebook", student, s.Rows[rows[0]].Line))
 		default:
 			p.rows[student.ID] = rows[0]
 		}
 	}
-	if len(p.claimants) == 0 && len(students) > 0 {
+	if len(p.matches) == 0 && len(students) > 0 {
 		return nil, fmt.Errorf("%s has a row for none of the students: %s. Rows are matched by ID, login or email, never by name, "+
 			"and each Moodle assignment has a worksheet of its own", s.name, p.Unmatched[0])
 	}
@@ -69,10 +66,11 @@ func (s *Sheet) Pair(layout roster.Layout, students []roster.Student) (*Pairing,
 // ids returns each ID that the layout could know the row's student by. The
 // numbers of one platform mean nothing in another's sheet.
 func (s *Sheet) ids(layout roster.Layout, row csvfile.Row) (ids []string) {
-	if match := participant.FindStringSubmatch(s.identifier(row)); match != nil && layout == roster.Moodle {
-		ids = append(ids, match[1])
+	if layout == roster.Moodle {
+		match := participant.FindStringSubmatch(s.identifier(row))
+		return match[min(1, len(match)):]
 	}
-	if layout != roster.Canvas && layout != roster.Moodle {
+	if layout != roster.Canvas {
 		ids = s.cells(row, loginColumns...)
 	}
 	if s.kind == canvasGradebook && (layout == roster.Canvas || layout == roster.Plain) {
@@ -84,7 +82,7 @@ func (s *Sheet) ids(layout roster.Layout, row csvfile.Row) (ids []string) {
 // cells returns what the row has under the headings, without blanks.
 func (s *Sheet) cells(row csvfile.Row, headings ...string) (cells []string) {
 	for _, heading := range headings {
-		if cell := row.Get(s.columns[csvfile.Fold(heading)] - 1); cell != "" {
+		if cell := row.Get(s.headed(heading)); cell != "" {
 			cells = append(cells, cell)
 		}
 	}
@@ -123,7 +121,7 @@ func (p *Pairing) Has(id string) bool {
 // Absent names the rows that are no student's.
 func (p *Pairing) Absent() (names []string) {
 	for i, row := range p.Rows {
-		if p.isStudent(row) && len(p.claimants[i]) == 0 {
+		if p.isStudent(row) && len(p.matches[i]) == 0 {
 			names = append(names, p.label(row))
 		}
 	}
@@ -132,18 +130,37 @@ func (p *Pairing) Absent() (names []string) {
 
 // Find returns the students whose rows have this ID, login, email or name, whether or not they handed anything in.
 func (p *Pairing) Find(name string) (found []roster.Student) {
-	for i, row := range p.Rows {
-		known := slices.Concat(p.ids(p.layout, row), p.cells(row, loginColumns...), []string{p.label(row)})
-		if strings.Contains(name, "@") {
-			known = row.Cells // under whatever heading the language gives it
-		}
-		switch student := p.student(p.layout, row); {
-		case !p.isStudent(row) || csvfile.Column(known, name) < 0:
-		case len(p.claimants[i]) > 0:
-			found = append(found, p.claimants[i]...)
-		case student.ID != "":
+	if p.byName == nil {
+		p.byName = p.index(func(row csvfile.Row) []string {
+			names := slices.Concat(p.ids(p.layout, row), p.cells(row, loginColumns...), []string{p.label(row)})
+			for _, cell := range row.Cells {
+				if strings.Contains(cell, "@") { // under whatever heading the language gives it
+					names = append(names, cell)
+				}
+			}
+			return names
+		})
+	}
+	for _, i := range slices.Compact(slices.Clone(p.byName[csvfile.Fold(name)])) {
+		if len(p.matches[i]) > 0 {
+			found = append(found, p.matches[i]...)
+		} else if student := p.student(p.layout, p.Rows[i]); student.ID != "" {
 			found = append(found, student)
 		}
 	}
 	return found
+}
+
+// index returns the students' rows by each of their keys, folded.
+func (s *Sheet) index(keys func(csvfile.Row) []string) map[string][]int {
+	rows := map[string][]int{}
+	for i, row := range s.Rows {
+		if s.isStudent(row) {
+			for _, key := range keys(row) {
+				key = csvfile.Fold(key)
+				rows[key] = append(rows[key], i)
+			}
+		}
+	}
+	return rows
 }

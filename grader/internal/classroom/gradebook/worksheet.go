@@ -15,16 +15,16 @@ import (
 
 // Moodle translates a worksheet's headings and cells, but keeps its columns in one order:
 //
-//	identifier, name, [email…], status, [group], [marker], grade, maximum, […],
+//	identifier, name, [email…], status, [three dates], [group], [marker], grade, maximum, […],
 //	last modified (submission), [online text], last modified (grade), [comments]
 var (
 	statusHeadings = []string{
 		"Status", "Statut", "Estado", "Estat", "Estatus", "Stato", "Stav", "Stan", "Durum", "Tila", "Állapot", "Trạng thái",
 		"Статус", "Состояние", "Κατάσταση", "状态", "狀態", "ステータス", "상태",
 	}
-	moment = regexp.MustCompile(`^-$|\d{4}.*\d[:.h]\d\d`)
-	dash   = regexp.MustCompile(`[\s\p{Zs}]\p{Pd}[\s\p{Zs}]`)
-	year   = regexp.MustCompile(`\d{4}`)
+	dateOrDash = regexp.MustCompile(`^-$|\d{4}.*\d[:.h]\d\d`)
+	dash       = regexp.MustCompile(`[\s\p{Zs}]\p{Pd}[\s\p{Zs}]`)
+	year       = regexp.MustCompile(`\d{4}`)
 	// amount is a number and its unit, as in "2 Tage 3 Stunden zu spät".
 	amount = regexp.MustCompile(`(\d+)[\s\p{Zs}]*(\pL+)`)
 	// units are the starts of the words for them, in the commoner languages.
@@ -39,13 +39,13 @@ var (
 // everyRow reports whether each participant's cell in a column passes the test.
 func (s *Sheet) everyRow(column int, test func(string) bool) bool {
 	return !slices.ContainsFunc(s.Rows, func(row csvfile.Row) bool {
-		return participant.MatchString(s.identifier(row)) && !test(row.Get(column))
+		return !test(row.Get(column)) && participant.MatchString(s.identifier(row))
 	})
 }
 
 // worksheetGrade returns the grade's column, or -1. It stands before the last column that holds one number throughout.
 func (s *Sheet) worksheetGrade() int {
-	if column := csvfile.Column(s.Header, "Grade"); column >= 0 {
+	if column := s.headed("Grade"); column >= 0 {
 		return column
 	}
 	for column := len(s.Header) - 1; column > 2; column-- {
@@ -69,11 +69,11 @@ func (s *Sheet) statusColumn() int {
 
 // modifiedColumn returns the column of the time of the last grading, which an import needs, or -1.
 func (s *Sheet) modifiedColumn() int {
-	if column := csvfile.Column(s.Header, "Last modified (grade)"); column >= 0 {
+	if column := s.headed("Last modified (grade)"); column >= 0 {
 		return column
 	}
 	for column := len(s.Header) - 1; column > s.column; column-- {
-		if s.everyRow(column, moment.MatchString) {
+		if s.everyRow(column, dateOrDash.MatchString) {
 			return column
 		}
 	}
@@ -85,7 +85,7 @@ func (s *Sheet) commentColumn() int {
 	if s.kind != moodleWorksheet {
 		return -1
 	}
-	column := csvfile.Column(s.Header, "Feedback comments")
+	column := s.headed("Feedback comments")
 	if modified := s.modifiedColumn(); column < 0 && modified >= 0 && modified+1 < len(s.Header) {
 		return modified + 1
 	}
@@ -94,7 +94,7 @@ func (s *Sheet) commentColumn() int {
 
 // identifier returns the cell that says "Participant 123".
 func (s *Sheet) identifier(row csvfile.Row) string {
-	return row.Get(max(0, s.columns["identifier"]-1))
+	return row.Get(max(0, s.headed("Identifier")))
 }
 
 // letters drops what Moodle drops from a name to make a file's name, and more.
@@ -116,9 +116,13 @@ func (s *Sheet) nameFits(row csvfile.Row, name string) bool {
 }
 
 // readGroups takes the column after the status, which only a group assignment's worksheet has before the grade.
+// If the assignment has overrides, the dates from which and until which each student may hand in come first.
 func (s *Sheet) readGroups() map[string][]roster.Student {
 	column, groups := s.status+1, map[string][]roster.Student{}
-	if column == 0 || column == s.column {
+	for column < s.column && s.everyRow(column, func(cell string) bool { return cell == "" || dateOrDash.MatchString(cell) }) {
+		column++
+	}
+	if s.status < 0 || column == s.column {
 		return nil
 	}
 	for _, row := range s.Rows {
@@ -142,7 +146,8 @@ func (s *Sheet) Members(name string) []roster.Student { return s.groups[letters(
 // TellsLateness reports whether the sheet says who was late.
 func (s *Sheet) TellsLateness() bool { return s.status >= 0 }
 
-// Lateness returns what a worksheet says of the student's work.
+// Lateness returns what a worksheet says of the work of a student who has handed in.
+// For anybody else, the time in the status is how long the work has been overdue.
 func (p *Pairing) Lateness(id string) late.Lateness {
 	row, paired := p.rows[id]
 	if !paired || !p.TellsLateness() {

@@ -21,8 +21,8 @@ const (
 	shopDir = "exercises/shop"
 )
 
-// programs are built from the workbook: the grader, by it the sandbox's launcher, and the book's maker.
-var programs = []string{"grader", "grader/internal/judge/sandbox/launcher", "grader/internal/ui/book/makebook"}
+// programs are built from the workbook: the grader, by it the sandbox's launcher, the book's maker, and what starts the first broker.
+var programs = []string{"grader", "grader/internal/judge/sandbox/launcher", "grader/internal/ui/book/makebook", "grader/internal/student/startbroker"}
 
 // addCode adds the packages that the programs, the shop and the lessons' tests
 // need on any system, without those packages' own tests.

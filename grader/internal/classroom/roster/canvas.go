@@ -8,6 +8,9 @@ import (
 	"ackbook/grader/internal/classroom/archive"
 )
 
+// maxNameParts is more than fit in a file's name. A zip may hold longer ones.
+const maxNameParts = 128
+
 var (
 	canvasID        = regexp.MustCompile(`^[1-9]\d*$`)
 	canvasAnonymous = regexp.MustCompile(`(?s)^(LATE_)?anon_([A-Za-z0-9]+)_(?:(\d+)_)?(.+)$`)
@@ -25,7 +28,7 @@ func canvasReadings(node archive.Node) (readings []reading) {
 	if match := canvasAnonymous.FindStringSubmatch(node.Name); match != nil {
 		return []reading{{claim{Student: Student{ID: match[2], Late: match[1] != ""}, node: renamed(node, match[4])}, match[3]}}
 	}
-	parts := strings.Split(node.Name, "_")
+	parts := strings.SplitN(node.Name, "_", maxNameParts)
 	for i := 1; i < len(parts)-1; i++ {
 		name, late := strings.CutSuffix(strings.Join(parts[:i], "_"), "_LATE")
 		r := reading{claim: claim{Student: Student{ID: parts[i], Name: name, Late: late}}}

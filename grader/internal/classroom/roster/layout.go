@@ -24,7 +24,10 @@ const (
 // Layouts lists them all.
 var Layouts = []Layout{Plain, Canvas, Moodle, Blackboard, Gradescope}
 
-var moodleName = regexp.MustCompile(`(?s)^(.*?)_(\d+)_assignsubmission_[a-z]+(?:_(.*))?$`)
+// moodleDefaultGroup stands for the number that Moodle leaves out of the name of its group for students who have none.
+const moodleDefaultGroup = "0"
+
+var moodleName = regexp.MustCompile(`(?s)^(.*?)(?:_(\d+))?_assignsubmission_[a-z]+(?:_(.*))?$`)
 
 // claim assigns one node to a student, or has no ID and says why not.
 type claim struct {
@@ -116,5 +119,5 @@ func claimMoodle(node archive.Node) claim {
 	if match == nil {
 		return unclaimed(node, "it is not named as Moodle names a submission")
 	}
-	return claim{Student: Student{ID: match[2], Name: match[1]}, node: renamed(node, cmp.Or(match[3], "submission"))}
+	return claim{Student: Student{ID: cmp.Or(match[2], moodleDefaultGroup), Name: match[1]}, node: renamed(node, cmp.Or(match[3], "submission"))}
 }

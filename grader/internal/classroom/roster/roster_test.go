@@ -160,16 +160,19 @@ func TestADownloadThatIsUnclearIsRefused(t *testing.T) {
 }
 
 func TestFindNeverPicksBetweenNamesakes(t *testing.T) {
-	students := []Student{{ID: "1", Name: "Bob"}, {ID: "2", Name: "Bob"}, {ID: "3", Name: "Zoë O'Neil", Email: "z@example.com"}, {ID: "=1+1"}}
-	for name, want := range map[string]string{"2": "2", "zoe\u0308  o’neil": "3", "Z@example.com": "3", "'=1+1": "=1+1"} {
-		student, err := Find(students, name)
-		require.NoError(t, err)
-		assert.Equal(t, want, student.ID)
+	var class Directory
+	for _, student := range []Student{{ID: "1", Name: "Bob"}, {ID: "2", Name: "Bob"}, {ID: "3", Name: "Zoë O'Neil", Email: "z@example.com"}, {ID: "=1+1"}} {
+		class.Add(student)
 	}
-	_, err := Find(students, "Bob")
-	assert.ErrorContains(t, err, "use the ID")
-	_, err = Find(students, "Zoe")
-	assert.ErrorContains(t, err, "no student")
+	for name, want := range map[string][]string{
+		"2": {"2"}, "zoe\u0308  o’neil": {"3"}, "Z@example.com": {"3"}, "'=1+1": {"=1+1"}, "Bob": {"1", "2"}, "Zoe": nil, "": nil,
+	} {
+		var ids []string
+		for _, student := range class.Find(name) {
+			ids = append(ids, student.ID)
+		}
+		assert.Equal(t, want, ids, name)
+	}
 }
 
 func TestALayoutCanBeChosen(t *testing.T) {

@@ -2,17 +2,12 @@ package roster
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"ackbook/grader/internal/classroom/csvfile"
 )
-
-// ErrNobody means that a name fits no student.
-var ErrNobody = errors.New("no student is called")
 
 // Student is one person, as the download names them.
 type Student struct {
@@ -40,35 +35,40 @@ func (s Student) String() string {
 func CompareIDs(a, b string) int {
 	key := func(id string) string {
 		if strings.Trim(id, "0123456789") == "" {
-			return fmt.Sprintf("%030s", id)
+			return strings.Repeat("0", max(0, 30-len(id))) + id
 		}
 		return strings.ToLower(id)
 	}
 	return cmp.Or(strings.Compare(key(a), key(b)), strings.Compare(a, b))
 }
 
-// Find returns the one student with this ID or, failing that, this name or email.
-func Find(students []Student, name string) (Student, error) {
-	var found []Student
-	if i := slices.IndexFunc(students, func(s Student) bool { return s.ID == name }); i >= 0 {
-		return students[i], nil
-	}
-	for _, s := range students {
-		if name != "" && slices.Contains([]string{csvfile.Fold(s.ID), csvfile.Fold(s.Name), csvfile.Fold(s.Email)}, csvfile.Fold(name)) {
-			found = append(found, s)
-		}
-	}
-	return One(found, name)
+// Directory finds students by what an instructor calls them.
+type Directory struct {
+	byID map[string]Student
+	// byName holds the students by their folded IDs, names and emails.
+	byName map[string][]Student
 }
 
-// One returns the only student whom a name was found to fit.
-func One(found []Student, name string) (Student, error) {
-	switch len(found) {
-	case 0:
-		return Student{}, fmt.Errorf("%w %q; --dry-run lists those who handed in, and --gradebook adds the others", ErrNobody, name)
-	case 1:
-		return found[0], nil
-	default:
-		return Student{}, fmt.Errorf("%q fits both %s and %s; use the ID", name, found[0], found[1])
+// Add lists one more student.
+func (d *Directory) Add(s Student) {
+	if d.byID == nil {
+		d.byID, d.byName = map[string]Student{}, map[string][]Student{}
 	}
+	d.byID[s.ID] = s
+	for _, name := range slices.Compact(slices.Sorted(slices.Values([]string{csvfile.Fold(s.ID), csvfile.Fold(s.Name), csvfile.Fold(s.Email)}))) {
+		if name != "" {
+			d.byName[name] = append(d.byName[name], s)
+		}
+	}
+}
+
+// Has reports whether a student has this ID.
+func (d *Directory) Has(id string) bool { return d.byID[id].ID != "" }
+
+// Find returns the students with this ID or, failing that, this name or email.
+func (d *Directory) Find(name string) []Student {
+	if d.Has(name) {
+		return []Student{d.byID[name]}
+	}
+	return d.byName[csvfile.Fold(name)]
 }

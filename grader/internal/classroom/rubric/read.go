@@ -15,7 +15,11 @@ import (
 // AdjustmentsHeader starts a file of rows for single students.
 const AdjustmentsHeader = "student,what,value,note"
 
-const maxPoints = 1_000_000
+const (
+	maxPoints = 1_000_000
+	// maxCellLength leaves room for a page of text in a note, in bytes.
+	maxCellLength = 10_000
+)
 
 // remarkNames head columns that change no grade, of which a rubric may have any number.
 var remarkNames = []string{"note", "notes", "comment", "comments", "remark", "remarks", "reason", "description", "title"}
@@ -124,10 +128,13 @@ func readFile(name string) (lines []line, err error) {
 		// A misspelt column would otherwise change grades in silence.
 		used := slices.ContainsFunc(sheet.Rows, func(row csvfile.Row) bool { return row.Get(i) != "" })
 		if used && !slices.Contains(columns, i) && csvfile.Column(remarkNames, heading) < 0 {
-			return nil, fmt.Errorf("%s: column %d, %q, is unknown or doubled; the columns are item (or what), points (or value), drop, student and note", name, i+1, heading)
+			return nil, fmt.Errorf("%s: column %d, %.40q, is unknown or doubled; the columns are item (or what), points (or value), drop, student and note", name, i+1, heading)
 		}
 	}
 	for _, row := range sheet.Rows {
+		if slices.ContainsFunc(row.Cells, func(cell string) bool { return len(cell) > maxCellLength }) {
+			return nil, fmt.Errorf("%s: line %d has a cell longer than the limit of %d bytes", name, row.Line, maxCellLength)
+		}
 		l := line{name, row.Line, csvfile.Fold(row.Get(columns[0])), row.Get(columns[1]), row.Get(columns[2]), row.Get(columns[3]), row.Get(columns[4])}
 		if strings.HasPrefix(row.Get(0), "#") && columns[3] != 0 || l.item+l.points+l.drop+l.student == "" {
 			continue
@@ -135,7 +142,7 @@ func readFile(name string) (lines []line, err error) {
 		l.item = strings.Replace(l.item, "days_late", DaysLate, 1)
 		// Without quotes, the decimals of 7,5 land in the next column.
 		next := columns[1] + 1
-		if sheet.Dialect.Separator == ',' && digits.MatchString(strings.TrimPrefix(l.points, "-")) && next == columns[4] && digits.MatchString(l.note) {
+		if sheet.Separator == ',' && digits.MatchString(strings.TrimPrefix(l.points, "-")) && next == columns[4] && digits.MatchString(l.note) {
 			return nil, l.fault(fmt.Errorf("the note is just %s; for a fraction, write %s.%[1]s", l.note, l.points))
 		}
 		lines = append(lines, l)

@@ -92,20 +92,23 @@ func (r *Rubric) Drop(wb *course.Workbook, name, dropped string) error {
 	if err != nil {
 		return err
 	}
-	checks, err := checksOf(wb, item.Item)
-	if err != nil {
-		return err
+	if item.checks == nil {
+		if item.checks, err = checksOf(wb, item.Item); err != nil {
+			return err
+		}
 	}
-	names := []string{csvfile.Fold(dropped)}
+	checks, names := item.checks, []string{csvfile.Fold(dropped)}
 	if item.IsQuiz() {
 		names = questionNames(names[0])
 	}
 	for _, name := range names {
 		i := slices.IndexFunc(checks, func(check course.Check) bool { return csvfile.Fold(check.Name) == name })
 		if i < 0 {
-			return fmt.Errorf("%s has no %q to drop; it has: %s", item.ID, name, listNames(checks))
+			return fmt.Errorf("%s has no %.100q to drop; it has: %s", item.ID, name, listNames(checks))
 		}
-		item.Dropped = append(item.Dropped, checks[i].Name)
+		if !slices.Contains(item.Dropped, checks[i].Name) {
+			item.Dropped = append(item.Dropped, checks[i].Name)
+		}
 	}
 	if !slices.ContainsFunc(checks, func(c course.Check) bool { return c.Points > 0 && !slices.Contains(item.Dropped, c.Name) }) {
 		return fmt.Errorf("nothing is left of %s; leave the item out instead", item.ID)

@@ -28,6 +28,8 @@ type Item struct {
 	Weight float64
 	// Dropped names the checks or questions whose points the others share.
 	Dropped []string
+	// checks are read at the first drop.
+	checks []course.Check
 }
 
 // Grade is one student's results under a rubric.

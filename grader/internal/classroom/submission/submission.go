@@ -8,14 +8,13 @@ package submission
 import (
 	"context"
 	"errors"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"ackbook/grader/internal/classroom/archive"
 	"ackbook/grader/internal/classroom/assignment"
 	"ackbook/grader/internal/judge/course"
+	"ackbook/grader/internal/judge/fileset"
 )
 
 // The limits on one student's submission.
@@ -86,6 +85,7 @@ func Extract(ctx context.Context, wb *course.Workbook, uploads []Upload, dir str
 	for _, stray := range strays {
 		contents.Notes = append(contents.Notes, stray.String())
 	}
+	taken := fileset.Set{}
 	for _, item := range wb.Items {
 		chosen, err := choose(item, versions[item.ID], strays)
 		if err == nil && len(chosen.files) > 0 {
@@ -97,8 +97,10 @@ func Extract(ctx context.Context, wb *course.Workbook, uploads []Upload, dir str
 		}
 		for _, file := range chosen.files {
 			contents.From[item.ID], contents.Untouched[item.ID] = chosen.where, chosen.untouched
-			if err := write(dir, item, file); err != nil {
-				return Contents{}, err
+			if item.IsQuiz() {
+				taken[item.File()] = file.data
+			} else {
+				taken[path.Join(path.Dir(item.File()), file.name)] = file.data
 			}
 		}
 	}
@@ -106,17 +108,5 @@ func Extract(ctx context.Context, wb *course.Workbook, uploads []Upload, dir str
 	if !found.isEmpty && (onlyDocuments || len(contents.From)+len(contents.Unclear) == 0) {
 		return Contents{}, errors.New("it holds no lesson and no quiz")
 	}
-	return contents, nil
-}
-
-func write(dir string, item course.Item, f file) error {
-	name := item.File()
-	if !item.IsQuiz() {
-		name = path.Join(path.Dir(name), f.name)
-	}
-	name = filepath.Join(dir, filepath.FromSlash(name))
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(name, f.data, 0o600)
+	return contents, taken.WriteCopy(dir)
 }

@@ -20,6 +20,9 @@ const (
 // PrivatePart holds the items that an instructor adds.
 const PrivatePart = "private"
 
+// maxNameLength is above that of any item's path, in bytes.
+const maxNameLength = 300
+
 var (
 	loneDigit = regexp.MustCompile(`^(quiz/)?(\d)$`)
 	partName  = regexp.MustCompile(`^[a-z][a-z-]*$`)
@@ -29,35 +32,44 @@ var (
 func (w *Workbook) Course() []Item { return w.Group(allItems) }
 
 // Group returns the items of "core", of "all" (the Course) or of a Part. For any other name it returns none.
-func (w *Workbook) Group(name string) []Item {
+func (w *Workbook) Group(name string) (items []Item) {
 	name = strings.ToLower(name)
-	return slices.DeleteFunc(slices.Clone(w.Items), func(item Item) bool {
-		return name != cmp.Or(item.Part, allItems) && (name != coreItems || !item.Core)
-	})
+	for _, item := range w.Items {
+		if name == cmp.Or(item.Part, allItems) || name == coreItems && item.Core {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 // Lookup finds an item by number ("02", "quiz/1"), ID or path. For a name that
 // fits none, the error offers the nearest.
 func (w *Workbook) Lookup(name string) (Item, error) {
+	name = name[:min(len(name), maxNameLength)]
 	want := loneDigit.ReplaceAllString(strings.ToLower(path.Clean(name)), "${1}0$2")
+	for _, item := range w.Items {
+		if strings.Contains(want, item.Short()) && slices.Contains(item.names(), want) {
+			return item, nil
+		}
+	}
 	var nearest Item
 	least := -1
 	for _, item := range w.Items {
-		names := []string{item.Short(), item.ID, item.File()}
-		if !item.IsQuiz() {
-			names = append(names, path.Dir(item.File()))
-		}
-		if slices.Contains(names, want) {
-			return item, nil
-		}
 		_, words, _ := strings.Cut(item.ID, "-")
-		for _, known := range append(names, item.Name(), words) {
+		for _, known := range append(item.names(), item.Name(), words) {
 			if distance := levenshtein.ComputeDistance(want, known); least < 0 || distance < least {
 				nearest, least = item, distance
 			}
 		}
 	}
 	return Item{}, fmt.Errorf("no lesson or quiz is called %q; the nearest is %s", name, nearest.ID)
+}
+
+func (i Item) names() []string {
+	if i.IsQuiz() {
+		return []string{i.Short(), i.ID, i.File()}
+	}
+	return []string{i.Short(), i.ID, i.File(), path.Dir(i.File())}
 }
 
 // Select looks up each name of an item or a Group, and returns the items in course

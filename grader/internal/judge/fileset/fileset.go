@@ -5,6 +5,7 @@ package fileset
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -48,17 +49,12 @@ func (s Set) Under(folder string) Set {
 // IsZipName reports whether a path is named as a zip file.
 func IsZipName(name string) bool { return strings.EqualFold(filepath.Ext(name), ".zip") }
 
-// WriteZip writes the files as a zip, in one step. Scripts are marked executable.
-// It insists on the extension, so that a slip cannot replace another kind of file.
-func (s Set) WriteZip(name string) error {
-	if !IsZipName(name) {
-		return fmt.Errorf("the name %s must end in .zip", name)
-	}
+// Zip returns the files as a zip, each modified at the given time. Scripts are marked executable.
+func (s Set) Zip(modified time.Time) ([]byte, error) {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
-	now := time.Now()
 	for _, name := range s.Names() {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: now}
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: modified}
 		header.SetMode(0o644)
 		if bytes.HasPrefix(s[name], []byte("#!")) {
 			header.SetMode(0o755)
@@ -68,13 +64,35 @@ func (s Set) WriteZip(name string) error {
 			_, err = entry.Write(s[name])
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	err := archive.Close()
+	return packed.Bytes(), err
+}
+
+// WriteZip writes the files as a zip, in one step.
+// It insists on the extension, so that a slip cannot replace another kind of file.
+func (s Set) WriteZip(name string) error {
+	if !IsZipName(name) {
+		return fmt.Errorf("the name %s must end in .zip", name)
+	}
+	packed, err := s.Zip(time.Now())
+	if err != nil {
+		return err
+	}
+	return WriteFile(name, packed)
+}
+
+// WriteCopy puts the files in a folder, for this user alone. It does not wait for the disk, so it is not for originals.
+func (s Set) WriteCopy(dir string) error {
+	for name, data := range s {
+		name = filepath.Join(dir, filepath.FromSlash(name))
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, data, 0o600)); err != nil {
 			return err
 		}
 	}
-	if err := archive.Close(); err != nil {
-		return err
-	}
-	return WriteFile(name, packed.Bytes())
+	return nil
 }
 
 // WriteFile replaces a file in one step, making its folder if need be.
