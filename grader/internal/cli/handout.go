@@ -52,7 +52,7 @@ If DIR is a student's folder, the work in it is kept.`,
 			case after != "" && len(entries) > 0:
 				err = fmt.Errorf("--after needs a zip or a new folder, and %s is in use", target)
 			default:
-				changes, err = edition.Lay(target, time.Now())
+				changes, err = edition.WriteFolder(target, time.Now())
 			}
 			if err != nil {
 				return err
@@ -126,7 +126,7 @@ changed is saved under .backups/ before it is replaced.`,
 			if err != nil {
 				return err
 			}
-			changes, err := edition.Lay(wb.Root, time.Now())
+			changes, err := edition.WriteFolder(wb.Root, time.Now())
 			if err != nil {
 				return err
 			}
@@ -150,7 +150,7 @@ func (a *app) rescue() {
 	if err != nil {
 		return
 	}
-	restored, _ := handout.Rescue(wb) // a read-only workbook needs no rescue
+	restored, _ := handout.RestoreWork(wb) // a read-only workbook needs no rescue
 	if len(restored) > 0 {
 		term.New(os.Stderr).Paragraph("", "A handout was copied over your work. Put back, as the grader last saw it: "+
 			itemList(restored)+". Next time, use \"grader update\".")

@@ -9,7 +9,7 @@ import (
 
 	"ackbook/grader/internal/classroom/assignment"
 	"ackbook/grader/internal/classroom/handout"
-	"ackbook/grader/internal/classroom/pack"
+	"ackbook/grader/internal/classroom/submission"
 	"ackbook/grader/internal/judge/course"
 	"ackbook/grader/internal/safetext"
 	"ackbook/grader/internal/ui/report"
@@ -35,25 +35,25 @@ unanswered or will not be graded, but runs no checks.`,
 			}
 			chosen, err := loadAssignment(wb, name)
 			if name == "" {
-				chosen, err = pack.Current(wb)
+				chosen, err = submission.CurrentAssignment(wb)
 			}
 			if err != nil {
 				return err
 			}
-			return a.pack(term.New(cmd.OutOrStdout()), wb, chosen, cmp.Or(out, wb.Path(pack.DefaultName)))
+			return a.pack(term.New(cmd.OutOrStdout()), wb, chosen, cmp.Or(out, wb.Path(submission.PackName)))
 		},
 	}
 	cmd.Flags().StringVar(&name, "assignment", "", "pack for the assignment of this `NAME`, such as week-2")
-	cmd.Flags().StringVar(&out, "out", "", "write the zip to `FILE` (default "+pack.DefaultName+" in the workbook)")
+	cmd.Flags().StringVar(&out, "out", "", "write the zip to `FILE` (default "+submission.PackName+" in the workbook)")
 	return cmd
 }
 
 func (a *app) pack(screen term.Screen, wb *course.Workbook, chosen *assignment.Assignment, zipName string) error {
-	leftOut, err := pack.LeftOut(wb)
+	leftOut, err := submission.LeftOut(wb)
 	if err != nil {
 		return err
 	}
-	entries, err := pack.Write(wb, chosen, zipName)
+	entries, err := submission.Pack(wb, chosen, zipName)
 	if err != nil {
 		return err
 	}

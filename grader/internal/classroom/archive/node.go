@@ -61,7 +61,7 @@ func Stat(path string) (Node, error) {
 }
 
 func diskNode(path string, info fs.FileInfo) Node {
-	return Node{Name: readable(info.Name()), Kind: kindOf(info.Mode()), Size: info.Size(), Path: path}
+	return Node{Name: decodeName(info.Name()), Kind: kindOf(info.Mode()), Size: info.Size(), Path: path}
 }
 
 func kindOf(mode fs.FileMode) Kind {
@@ -77,9 +77,9 @@ func kindOf(mode fs.FileMode) Kind {
 	}
 }
 
-// readable takes a name that is not UTF-8 as code page 437, the zip format's
+// decodeName takes a name that is not UTF-8 as code page 437, the zip format's
 // default. That keeps different names different.
-func readable(name string) string {
+func decodeName(name string) string {
 	if !utf8.ValidString(name) {
 		name, _ = charmap.CodePage437.NewDecoder().String(name) // every byte has a character
 	}
@@ -116,7 +116,7 @@ func (n Node) list() ([]Node, error) {
 		}
 		child := diskNode(filepath.Join(n.Path, entry.Name()), info)
 		// Some unzippers leave the backslashes of a Windows path in one file's name.
-		child.Name = slashed(child.Name)
+		child.Name = cleanPath(child.Name)
 		children = append(children, child)
 	}
 	return group(children), nil
@@ -143,8 +143,8 @@ func group(nodes []Node) (children []Node) {
 	return children
 }
 
-// slashed tidies an archive's path without resolving "..", which must stay visible.
-func slashed(name string) string {
+// cleanPath tidies an archive's path without resolving "..", which must stay visible.
+func cleanPath(name string) string {
 	name = strings.ReplaceAll(name, `\`, "/")
 	if strings.HasPrefix(name, "/") || strings.Index(name, ":/") == 1 {
 		name = Escape + "/" + name

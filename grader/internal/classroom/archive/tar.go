@@ -26,7 +26,7 @@ func (u *Unpacker) listTar(file Node, magic []byte) (nodes []Node, err error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	spool, err := u.spool()
+	spool, err := u.tempFile()
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (u *Unpacker) listTar(file Node, magic []byte) (nodes []Node, err error) {
 			target := strings.NewReader(linkTarget(header))
 			node.Kind, node.Size, node.open = Link, target.Size(), section(target, 0, target.Size())
 		}
-		if nodes, err = u.admit(nodes, node); err != nil {
+		if nodes, err = u.addEntry(nodes, node); err != nil {
 			return nil, err
 		}
 		copied, err := io.Copy(spool, reader)
@@ -77,7 +77,7 @@ func decompress(r io.Reader, magic []byte) (io.Reader, error) {
 	}
 }
 
-// linkTarget words a hard link, which starts at the archive's root, as a symbolic one.
+// linkTarget makes the target of a hard link, which starts at the archive's root, relative to the link.
 func linkTarget(header *tar.Header) string {
 	target := header.Linkname
 	if header.Typeflag == tar.TypeLink && !path.IsAbs(target) {

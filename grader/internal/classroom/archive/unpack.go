@@ -70,8 +70,8 @@ func (u *Unpacker) Close() {
 	}
 }
 
-// admit counts an entry against the limits, by the size that it declares, and appends it to nodes.
-func (u *Unpacker) admit(nodes []Node, entry Node) ([]Node, error) {
+// addEntry counts an entry against the limits, by the size that it declares, and appends it to nodes.
+func (u *Unpacker) addEntry(nodes []Node, entry Node) ([]Node, error) {
 	u.entries++
 	switch {
 	case u.entries > u.MaxEntries:
@@ -80,7 +80,7 @@ func (u *Unpacker) admit(nodes []Node, entry Node) ([]Node, error) {
 		return nil, u.tooLarge()
 	}
 	u.bytes += entry.Size
-	if entry.Name = slashed(readable(entry.Name)); entry.Name == "" {
+	if entry.Name = cleanPath(decodeName(entry.Name)); entry.Name == "" {
 		return nodes, nil
 	}
 	return append(nodes, entry), nil
@@ -104,8 +104,8 @@ func damaged(err error) error {
 	return fmt.Errorf("it is damaged, or not a zip or tar file (%w)", err)
 }
 
-// spool returns a temporary file that has no name, so that not even a kill leaves it behind.
-func (u *Unpacker) spool() (*os.File, error) {
+// tempFile returns a temporary file that has no name, so that not even a kill leaves it behind.
+func (u *Unpacker) tempFile() (*os.File, error) {
 	file, err := os.CreateTemp(u.Scratch, "archive-")
 	if err != nil {
 		return nil, err

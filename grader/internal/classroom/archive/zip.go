@@ -38,7 +38,7 @@ func (u *Unpacker) listZip(file Node, _ []byte) (nodes []Node, err error) {
 		if entry.Flags&encryptedFlag != 0 {
 			return nil, errors.New("it needs a password")
 		}
-		if nodes, err = u.admit(nodes, node); err != nil {
+		if nodes, err = u.addEntry(nodes, node); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,7 @@ func (u *Unpacker) seekable(file Node) (*os.File, error) {
 		return onDisk, nil
 	}
 	defer source.Close()
-	spool, err := u.spool()
+	spool, err := u.tempFile()
 	if err == nil {
 		_, err = io.Copy(spool, source)
 	}

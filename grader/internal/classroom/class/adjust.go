@@ -47,7 +47,7 @@ func (c *Class) grade(r record) (row, rubric.Grade) {
 	overrides := c.overrides[r.ID]
 	grade := c.rubric.Apply(r.verdicts(), overrides...)
 	lateness := c.lateness(r.Student, r.submitter)
-	row := row{Student: r.Student, Feedback: feedbackName(r.ID), Notes: brief(r.Notes), remarks: brief(r.Notes), lateness: lateness}
+	row := row{Student: r.Student, Feedback: feedbackName(r.ID), Notes: shorten(r.Notes), remarks: shorten(r.Notes), lateness: lateness}
 	if row.Late = lateness.Late; c.handedIn(r.ID) {
 		row.Details = recordName(r.ID)
 	}
@@ -76,7 +76,7 @@ func (c *Class) grade(r record) (row, rubric.Grade) {
 	grade.Score = max(0, verdict.Round(grade.Score-row.Penalty+row.Bonus))
 
 	if row.Score = known(grade.Score, grade.Complete); !grade.Complete {
-		row.Problems = brief(problems)
+		row.Problems = shorten(problems)
 	}
 	for _, item := range grade.Items {
 		row.Items = append(row.Items, cell{item.ID, item.Status, known(item.Score, item.Status != verdict.Ungraded), item.MaxScore})
@@ -100,7 +100,7 @@ func (r record) problems(grade rubric.Grade) []string {
 	return problems.lines()
 }
 
-// holdsNoWork tells files that would score zero throughout: most likely the wrong ones.
+// holdsNoWork is true of files that would score zero throughout: most likely the wrong ones.
 func (c *Class) holdsNoWork(r record) bool {
 	return r.Digest != "" && !slices.ContainsFunc(c.overrides[r.ID], rubric.Override.SetsPoints) &&
 		!slices.ContainsFunc(c.rubric.Items, func(item rubric.Item) bool { return slices.Contains(r.Worked, item.ID) })

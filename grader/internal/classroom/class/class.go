@@ -165,7 +165,7 @@ func (c *Class) openDownload() (err error) {
 		return err
 	}
 	if c.roster.Layout == roster.Moodle && c.sheet != nil {
-		c.roster.ShareOut(c.sheet.Members)
+		c.roster.SplitGroups(c.sheet.Members)
 	}
 	if last.Layout != "" && last.Layout != c.roster.Layout {
 		return fmt.Errorf("%s holds the grades of a %s download, and this is a %s one, whose IDs mean something else; choose another --out",

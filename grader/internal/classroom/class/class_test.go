@@ -203,7 +203,7 @@ func TestASecondRunIsLockedOut(t *testing.T) {
 	f := newFixture(t)
 	f.right.Under("alice/").Write(f.options.Path)
 	first := &folder{dir: f.options.Out}
-	require.NoError(t, first.claim())
+	require.NoError(t, first.acquire())
 	_, err := f.try(t.Context())
 	assert.ErrorContains(t, err, "another run")
 	first.close()

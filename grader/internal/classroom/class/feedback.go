@@ -71,7 +71,7 @@ func (c *Class) writeFeedback(student *row, grade rubric.Grade, keys quizKeys) e
 		page.Remark = keys.remark
 	}
 	if student.file != "" && !fileset.IsZipName(student.file) {
-		student.story = c.plainText(page)
+		student.plainFeedback = c.plainText(page)
 	}
 	var b bytes.Buffer
 	if err := page.Write(&b); err != nil {

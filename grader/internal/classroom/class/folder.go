@@ -93,8 +93,8 @@ func openFolder(dir string) (*folder, error) {
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
-// claim creates the folder and locks other runs out of it.
-func (f *folder) claim() error {
+// acquire creates the folder and locks other runs out of it.
+func (f *folder) acquire() error {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}

@@ -134,13 +134,13 @@ func (c *Class) Grade(ctx context.Context, scorer Scorer, status func(string)) (
 
 // begin marks the folder as ours, and keeps the settings in case the run is killed.
 func (c *Class) begin() error {
-	if err := c.out.claim(); err != nil {
+	if err := c.out.acquire(); err != nil {
 		return err
 	}
-	c.out.last.heading = c.newSummary().heading
+	c.out.last.runHeader = c.newSummary().runHeader
 	err := c.out.writeJSON(indexFile, c.out.last)
 	for id, r := range c.earlier {
-		if c.isUnsharedGroup(r) {
+		if c.isUnsplitGroup(r) {
 			delete(c.earlier, id)
 			err = errors.Join(err, c.out.replace(recordName(id), nil))
 		}
@@ -150,7 +150,7 @@ func (c *Class) begin() error {
 
 func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, status func(string)) error {
 	items := c.scoredItems()
-	clock := c.newClock(scorer, handIns, status)
+	meter := c.newProgressMeter(scorer, handIns, status)
 	jobs, ctx := errgroup.WithContext(ctx)
 	slots := semaphore.NewWeighted(maxJobs)
 	for batch := range slices.Chunk(handIns, batchSize) {
@@ -173,7 +173,7 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 					if ctx.Err() != nil {
 						return ctx.Err() // an interrupted verdict must not replace a real one
 					}
-					clock.done(h.ID, item)
+					meter.done(h.ID, item)
 					if int(finished[n].Add(1)) < len(items) {
 						return nil
 					}

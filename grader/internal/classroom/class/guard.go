@@ -42,7 +42,7 @@ func (c *Class) checkFolder() error {
 		`pass it with --gradebook, and if it is in a language that is not known, head its column of statuses "Status"`)
 }
 
-// isFromLastRun is false for a record that a forced run has already left behind.
+// isFromLastRun is false for a record that an earlier run with --force did not replace.
 func (c *Class) isFromLastRun(r record) bool { return r.Course == c.out.last.Course }
 
 // checkDownload compares the hand-ins with the assignment, and with what the folder holds.
@@ -98,11 +98,11 @@ func (c *Class) checkSameAssignment(handIns []handIn) error {
 	begun := map[string]bool{}
 	for _, r := range c.earlier {
 		for _, item := range c.workbook.Items {
-			begun[item.ID] = begun[item.ID] || slices.Contains(r.Worked, item.ID) || !r.tellsOf(item)
+			begun[item.ID] = begun[item.ID] || slices.Contains(r.Worked, item.ID) || !r.listsWorkOn(item)
 		}
 	}
 	for _, item := range c.workbook.Items {
-		// A stamp for this assignment outweighs work that has run ahead.
+		// Work on later items is no sign of another assignment if the stamp names this one.
 		isAhead := func(h handIn) bool { return h.Worked(item) && (h.Stamp.Assignment.Name == "" || c.assignment == nil) }
 		if !begun[item.ID] && !slices.Contains(counted, item.ID) && c.most(handIns, isAhead) {
 			return fmt.Errorf("most of %s has work on %s, which does not count and which nobody in %s had begun. %s",
@@ -124,9 +124,9 @@ func (c *Class) lastColumn() string {
 	return last.Settings.Column
 }
 
-// tellsOf reports whether the record's Worked can be compared with a hand-in's. In
+// listsWorkOn reports whether the record's Worked can be compared with a hand-in's. In
 // a course of unknown version, a stub cannot be told from work, but a quiz's ticks can.
-func (r record) tellsOf(item course.Item) bool { return r.Versions != nil || item.IsQuiz() }
+func (r record) listsWorkOn(item course.Item) bool { return r.Versions != nil || item.IsQuiz() }
 
 // isNew reports whether the hand-in differs from the one that the folder has a record of.
 func (c *Class) isNew(h handIn) bool {
@@ -135,7 +135,7 @@ func (c *Class) isNew(h handIn) bool {
 		return r.Digest != h.digest
 	}
 	return !known || slices.ContainsFunc(c.workbook.Items, func(item course.Item) bool {
-		return r.tellsOf(item) && slices.Contains(r.Worked, item.ID) != h.Worked(item)
+		return r.listsWorkOn(item) && slices.Contains(r.Worked, item.ID) != h.Worked(item)
 	})
 }
 
@@ -171,7 +171,7 @@ func (c *Class) checkScale(handIns []handIn) error {
 			attempts[id]++
 		}
 	}
-	// One student who has run ahead does not show that an item was set.
+	// One student who has worked ahead does not show that an item was set.
 	unset := slices.DeleteFunc(c.rubric.CourseItems(), func(item course.Item) bool {
 		return attempts[item.ID] > 0 && (c.rubric.Chosen || 2*attempts[item.ID] > students)
 	})

@@ -31,7 +31,7 @@ func (c *Class) Preview(ctx context.Context, screen term.Screen) (settled bool, 
 		}
 		screen.Println("\n" + screen.Paint(term.Bold, heading))
 		show := func(label string, lines ...string) {
-			for _, line := range brief(lines) {
+			for _, line := range shorten(lines) {
 				if line != "" {
 					screen.Paragraph(fmt.Sprintf("  %-11s", label), line)
 				}

@@ -22,7 +22,7 @@ const (
 
 // index is results.json: the grades under the rubric.
 type index struct {
-	heading
+	runHeader
 	MaxScore float64       `json:"max_score"`
 	Students []row         `json:"students"`
 	Copies   []copyFinding `json:"copies,omitempty"`
@@ -33,8 +33,8 @@ type index struct {
 	Checksums map[string]string `json:"checksums,omitempty"`
 }
 
-// heading is what a run was asked to do.
-type heading struct {
+// runHeader is what a run was asked to do.
+type runHeader struct {
 	format
 	Layout   roster.Layout `json:"layout"`
 	Settings Settings      `json:"settings"`
@@ -76,8 +76,8 @@ type row struct {
 	remarks []string
 	// sources and file are the record's.
 	sources, file string
-	// story is the feedback as plain text, if the platform cannot take the page.
-	story string
+	// plainFeedback is the feedback as plain text, if the platform cannot take the page.
+	plainFeedback string
 }
 
 type cell struct {
@@ -138,8 +138,8 @@ func (c *Class) startAdjustments(*Summary) error {
 	return c.out.write(adjustmentsFile, []byte(rubric.AdjustmentsHeader+"\n"))
 }
 
-// brief keeps a student who hands in thousands of odd files from flooding every output.
-func brief(notes []string) (short []string) {
+// shorten keeps a student who hands in thousands of odd files from flooding every output.
+func shorten(notes []string) (short []string) {
 	for _, note := range notes[:min(len(notes), maxNotes)] {
 		short = append(short, safetext.Line(note, maxNoteLength))
 	}

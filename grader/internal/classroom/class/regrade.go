@@ -43,7 +43,7 @@ func (c *Class) Regrade(ctx context.Context, scorer func(seed uint32) submission
 	if items = slices.DeleteFunc(items, func(item course.Item) bool { return !course.Has(counted, item.ID) }); len(items) == 0 {
 		return nil, nil, fmt.Errorf("only these items count: %s", course.Shorts(counted))
 	}
-	if err := c.out.claim(); err != nil {
+	if err := c.out.acquire(); err != nil {
 		return nil, nil, err
 	}
 	var replays []Replay

@@ -19,7 +19,7 @@ func (c *Class) listStudents() (err error) {
 		return err
 	}
 	for id, r := range c.earlier {
-		if !c.inDownload(id) && !c.isUnsharedGroup(r) {
+		if !c.inDownload(id) && !c.isUnsplitGroup(r) {
 			c.list(r.Student)
 		}
 	}
@@ -32,8 +32,8 @@ func (c *Class) list(student roster.Student) {
 	c.directory.Add(student)
 }
 
-// isUnsharedGroup tells the record that a Moodle group got while there was no worksheet to name its members.
-func (c *Class) isUnsharedGroup(r record) bool {
+// isUnsplitGroup is true of the record that a Moodle group got while there was no worksheet to name its members.
+func (c *Class) isUnsplitGroup(r record) bool {
 	return c.options.Path != "" && c.roster.Layout == roster.Moodle && c.sheet != nil && r.Group == "" && len(c.sheet.Members(r.Name)) > 0
 }
 

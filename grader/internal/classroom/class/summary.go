@@ -27,7 +27,7 @@ type Summary struct {
 
 func (c *Class) newSummary() *Summary {
 	s := &Summary{class: c, notes: slices.Clone(c.notes), index: index{
-		heading: heading{
+		runHeader: runHeader{
 			format: currentFormat, Layout: c.roster.Layout, Settings: c.settings, Keys: c.options.Keys,
 			Assignment: c.assignment, Course: course.Version(c.rubric.CourseItems()...), Column: c.out.last.Column,
 		},
@@ -54,7 +54,7 @@ func (c *Class) noteOnLateness() string {
 	case layout == roster.Canvas || c.sheet != nil && c.sheet.TellsLateness():
 		return ""
 	case layout == roster.Moodle && c.sheet == nil:
-		return "Without Moodle's offline grading worksheet as --gradebook, nobody is known to be late, groups are not shared out, and there is no feedback zip."
+		return "Without Moodle's offline grading worksheet as --gradebook, nobody is known to be late, groups are not split into their members, and there is no feedback zip."
 	case layout == roster.Moodle:
 		return `Nobody is known to be late, as the worksheet's column of statuses was not found. Head it "Status".`
 	case !hasTimes && (c.due() != "" || c.assignment.Policy().Applies()):
@@ -98,7 +98,7 @@ func (s *Summary) Print(screen term.Screen) {
 		}
 	}
 	for _, finding := range s.Copies {
-		copies = append(copies, fmt.Sprintf("%s %s: %s", finding.Item, finding.Finding, strings.Join(brief(finding.Students), ", ")))
+		copies = append(copies, fmt.Sprintf("%s %s: %s", finding.Item, finding.Finding, strings.Join(shorten(finding.Students), ", ")))
 	}
 	for _, student := range s.kept {
 		kept = append(kept, fmt.Sprintf("%s; to remove, delete %s", student, c.out.path(recordName(student.ID))))

@@ -73,7 +73,7 @@ func (r row) comment() string {
 	return strings.Join(parts, ". ") + "."
 }
 
-// zipFeedback returns the zip that Canvas or Moodle shares out, or nil if it would be empty.
+// zipFeedback returns the zip that Canvas or Moodle passes on to the students, or nil if it would be empty.
 func (c *Class) zipFeedback(students []row) ([]byte, error) {
 	files := fileset.Set{}
 	for _, student := range students {
@@ -91,7 +91,7 @@ func (c *Class) zipFeedback(students []row) ([]byte, error) {
 		case fileset.IsZipName(student.file):
 			files[student.file], err = fileset.Set{feedbackPage: page}.Zip(fixedTime)
 		default:
-			files[student.file] = []byte(safetext.Text(student.story))
+			files[student.file] = []byte(safetext.Text(student.plainFeedback))
 		}
 		if err != nil {
 			return nil, err

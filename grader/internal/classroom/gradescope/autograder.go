@@ -14,7 +14,6 @@ import (
 
 	"ackbook/grader/internal/cachedir"
 	"ackbook/grader/internal/classroom/late"
-	"ackbook/grader/internal/classroom/pack"
 	"ackbook/grader/internal/classroom/rubric"
 	"ackbook/grader/internal/classroom/submission"
 	"ackbook/grader/internal/judge/course"
@@ -77,32 +76,14 @@ func (a Autograder) Run(ctx context.Context, submitted, resultsFile string) erro
 	scorer := scoring.New(a.Workbook, scoring.Options{Sandbox: a.Sandbox, Progress: a.Progress})
 	var group errgroup.Group
 	group.SetLimit(lessonsAtOnce)
-	for _, i := range quizzesFirst(items) {
-		group.Go(func() error {
-			result := contents.Score(ctx, scorer, items[i]).Item
-			if result.Message == items[i].Missing() {
-				result.Message = items[i].File() + " was not handed in."
+	for _, quizzes := range []bool{true, false} { // so that no slow lesson holds up a quiz
+		for i, item := range items {
+			if item.IsQuiz() == quizzes {
+				group.Go(func() error { return sheet.record(ctx, i, item, contents.Score(ctx, scorer, item).Item) })
 			}
-			if ctx.Err() != nil {
-				return nil //nolint:nilerr // an interrupted check has no verdict, and the file says so
-			}
-			return sheet.record(i, result)
-		})
-	}
-	return group.Wait()
-}
-
-// quizzesFirst returns the items' indexes in an order that lets no slow lesson hold up a quiz.
-func quizzesFirst(items []course.Item) []int {
-	var quizzes, lessons []int
-	for i, item := range items {
-		if item.IsQuiz() {
-			quizzes = append(quizzes, i)
-		} else {
-			lessons = append(lessons, i)
 		}
 	}
-	return append(quizzes, lessons...)
+	return group.Wait()
 }
 
 // quizNotes tell a student whether the ticks could be read, while the scores are hidden.
@@ -113,7 +94,7 @@ func (a Autograder) quizNotes(contents submission.Contents, items []course.Item)
 		}
 		lacks := "not handed in"
 		if contents.From[item.ID] != "" {
-			lacks = pack.Unanswered(a.Workbook, contents.Work, item)
+			lacks = submission.Unanswered(a.Workbook, contents.Work, item)
 		}
 		notes = append(notes, item.ID+": "+cmp.Or(lacks, "all answered"))
 	}
@@ -144,7 +125,13 @@ func (s *resultSheet) start(items []course.Item, why string) error {
 	return s.write()
 }
 
-func (s *resultSheet) record(index int, result verdict.Item) error {
+func (s *resultSheet) record(ctx context.Context, index int, item course.Item, result verdict.Item) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // an interrupted check has no verdict, and the file says so
+	}
+	if result.Message == item.Missing() {
+		result.Message = item.File() + " was not handed in."
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.items[index] = result

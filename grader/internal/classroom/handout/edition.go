@@ -1,4 +1,4 @@
-// Package handout makes the student edition of the workbook, and lays a later
+// Package handout makes the student edition of the workbook, and writes a later
 // one over a student's folder without harm to their work.
 //
 // An edition is made from a list of what students may have, never by leaving
@@ -91,7 +91,7 @@ func New(wb *course.Workbook, items []course.Item) (*Edition, error) {
 	for name, data := range e.Files {
 		// A quiz must stay as the instructor's grader knows it, word for word.
 		if isPage(name) && !e.isWork(name) {
-			e.Files[name] = mendLinks(name, data, e.Files)
+			e.Files[name] = removeDeadLinks(name, data, e.Files)
 		}
 	}
 	return e, nil

@@ -100,6 +100,6 @@ func TestMendLinks(t *testing.T) {
 		if want == "" {
 			want = page
 		}
-		assert.Equal(t, want, string(mendLinks("docs/page.md", []byte(page), files)))
+		assert.Equal(t, want, string(removeDeadLinks("docs/page.md", []byte(page), files)))
 	}
 }

@@ -78,9 +78,9 @@ func addPictures(files fileset.Set, source fs.FS) error {
 	return nil
 }
 
-// mendLinks turns each link to what is not among the files into plain words.
+// removeDeadLinks turns each link to what is not among the files into plain words.
 // A table loses the rows that start with such a link, or name such a page.
-func mendLinks(name string, data []byte, files fileset.Set) []byte {
+func removeDeadLinks(name string, data []byte, files fileset.Set) []byte {
 	page := string(data)
 	lostRows := false
 	for _, link := range slices.Backward(links(name, data)) {

@@ -19,22 +19,22 @@ var (
 	receiptLine = regexp.MustCompile(`^[^:\n]+: *(.*?) *\(([^()\n]+)\) *(?:\n|$)`)
 )
 
-func claimBlackboard(nodes []archive.Node) ([]claim, error) {
+func attributeBlackboard(nodes []archive.Node) ([]attribution, error) {
 	title, names, err := blackboardTitle(nodes)
 	if err != nil {
 		return nil, err
 	}
-	return claimEach(nodes, func(node archive.Node) claim {
+	return attributeEach(nodes, func(node archive.Node) attribution {
 		match := blackboardName.FindStringSubmatch(node.Name)
 		if match == nil {
-			return unclaimed(node, "it is not named as Blackboard names a submission")
+			return unmatched(node, "it is not named as Blackboard names a submission")
 		}
 		submitted, err := time.ParseInLocation("2006-01-02-15-04-05", match[2], time.Local)
 		if err != nil || match[1] == title {
-			return unclaimed(node, "its name lacks a username or a valid time")
+			return unmatched(node, "its name lacks a username or a valid time")
 		}
 		student := Student{ID: strings.TrimPrefix(match[1], title), Name: names[match[1]], Submitted: submitted}
-		return claim{Student: student, node: renamed(node, match[3])}
+		return attribution{Student: student, node: renamed(node, match[3])}
 	}), nil
 }
 

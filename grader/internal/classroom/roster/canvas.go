@@ -18,7 +18,7 @@ var (
 
 // reading is one way to split the name of a Canvas file.
 type reading struct {
-	claim
+	attribution
 	attachment string
 }
 
@@ -26,12 +26,12 @@ type reading struct {
 // are several if the student's name ends in a number, or the original starts with one.
 func canvasReadings(node archive.Node) (readings []reading) {
 	if match := canvasAnonymous.FindStringSubmatch(node.Name); match != nil {
-		return []reading{{claim{Student: Student{ID: match[2], Late: match[1] != ""}, node: renamed(node, match[4])}, match[3]}}
+		return []reading{{attribution{Student: Student{ID: match[2], Late: match[1] != ""}, node: renamed(node, match[4])}, match[3]}}
 	}
 	parts := strings.SplitN(node.Name, "_", maxNameParts)
 	for i := 1; i < len(parts)-1; i++ {
 		name, late := strings.CutSuffix(strings.Join(parts[:i], "_"), "_LATE")
-		r := reading{claim: claim{Student: Student{ID: parts[i], Name: name, Late: late}}}
+		r := reading{attribution: attribution{Student: Student{ID: parts[i], Name: name, Late: late}}}
 		switch rest := parts[i+1:]; {
 		case !canvasID.MatchString(parts[i]):
 			continue
@@ -50,9 +50,9 @@ func canvasReadings(node archive.Node) (readings []reading) {
 	return readings
 }
 
-// claimCanvas settles a name with several readings by the rest of the class:
+// attributeCanvas settles a name with several readings by the rest of the class:
 // the attachment IDs of one assignment are of like length.
-func claimCanvas(nodes []archive.Node) []claim {
+func attributeCanvas(nodes []archive.Node) []attribution {
 	lengths := map[int]bool{}
 	uses := map[string]int{}
 	for _, node := range nodes {
@@ -61,23 +61,23 @@ func claimCanvas(nodes []archive.Node) []claim {
 			uses[readings[0].ID+"_"+readings[0].attachment]++
 		}
 	}
-	return claimEach(nodes, func(node archive.Node) claim {
+	return attributeEach(nodes, func(node archive.Node) attribution {
 		readings := canvasReadings(node)
 		if len(readings) == 0 {
-			return unclaimed(node, "it is not named as Canvas names a submission")
+			return unmatched(node, "it is not named as Canvas names a submission")
 		}
 		if len(readings) > 1 && len(lengths) > 0 {
 			readings = slices.DeleteFunc(readings, func(r reading) bool { return !lengths[len(r.attachment)] })
 			if len(readings) != 1 {
-				return unclaimed(node, "more than one of the numbers in its name may be the user ID; remove the number that Canvas did not add")
+				return unmatched(node, "more than one of the numbers in its name may be the user ID; remove the number that Canvas did not add")
 			}
 		}
 		if r := readings[0]; uses[r.ID+"_"+r.attachment] > 1 && node.Kind != archive.Folder {
-			return unclaimed(node, "another file has the same attachment ID; if Canvas did not name them, pass --layout plain")
+			return unmatched(node, "another file has the same attachment ID; if Canvas did not name them, pass --layout plain")
 		}
 		if readings[0].attachment != "" {
 			readings[0].file = node.Name
 		}
-		return readings[0].claim
+		return readings[0].attribution
 	})
 }

@@ -42,8 +42,8 @@ type gradescopeSubmission struct {
 
 func isGradescopeMetadata(node archive.Node) bool { return node.Name == gradescopeMetadata }
 
-// claimGradescope gives a group's folder to each of its members.
-func claimGradescope(nodes []archive.Node) (claims []claim, err error) {
+// attributeGradescope gives a group's folder to each of its members.
+func attributeGradescope(nodes []archive.Node) (attributions []attribution, err error) {
 	i := slices.IndexFunc(nodes, isGradescopeMetadata)
 	if i < 0 {
 		return nil, fmt.Errorf("it lacks %s, which tells whose each folder is; to grade by folder name, pass --layout plain", gradescopeMetadata)
@@ -56,20 +56,20 @@ func claimGradescope(nodes []archive.Node) (claims []claim, err error) {
 		listed := submissions[node.Name]
 		delete(submissions, node.Name)
 		if len(listed.Submitters) == 0 {
-			claims = append(claims, unclaimed(node, gradescopeMetadata+" names no submitter for it"))
+			attributions = append(attributions, unmatched(node, gradescopeMetadata+" names no submitter for it"))
 		}
 		for _, who := range listed.Submitters {
 			student := Student{ID: cmp.Or(strings.TrimSpace(who.SID), who.Email), Name: who.Name, Email: who.Email, Submitted: listed.time()}
 			if len(listed.Submitters) > 1 {
 				student.Group = node.Name
 			}
-			claims = append(claims, claim{Student: student, node: node, whyNot: who.Name + " has neither a student ID nor an email"})
+			attributions = append(attributions, attribution{Student: student, node: node, whyNot: who.Name + " has neither a student ID nor an email"})
 		}
 	}
 	for _, folder := range slices.Sorted(maps.Keys(submissions)) {
-		claims = append(claims, unclaimed(archive.Node{Name: folder}, gradescopeMetadata+" lists it, but the folder is missing"))
+		attributions = append(attributions, unmatched(archive.Node{Name: folder}, gradescopeMetadata+" lists it, but the folder is missing"))
 	}
-	return claims, nil
+	return attributions, nil
 }
 
 func (s gradescopeSubmission) time() time.Time {

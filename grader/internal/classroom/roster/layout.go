@@ -29,8 +29,8 @@ const moodleDefaultGroup = "0"
 
 var moodleName = regexp.MustCompile(`(?s)^(.*?)(?:_(\d+))?_assignsubmission_[a-z]+(?:_(.*))?$`)
 
-// claim assigns one node to a student, or has no ID and says why not.
-type claim struct {
+// attribution assigns one node to a student, or has no ID and says why not.
+type attribution struct {
 	Student
 	// node has the name that the student gave it. It is nameless if there is nothing to read.
 	node   archive.Node
@@ -38,7 +38,9 @@ type claim struct {
 	file   string
 }
 
-func unclaimed(node archive.Node, whyNot string) claim { return claim{node: node, whyNot: whyNot} }
+func unmatched(node archive.Node, whyNot string) attribution {
+	return attribution{node: node, whyNot: whyNot}
+}
 
 func renamed(node archive.Node, name string) archive.Node {
 	node.Name = name
@@ -74,7 +76,7 @@ func detect(nodes []archive.Node) (Layout, error) {
 	ranked := slices.Clone(Layouts)
 	slices.SortStableFunc(ranked, func(a, b Layout) int { return votes[b] - votes[a] })
 	first, second := ranked[0], ranked[1]
-	// Under a platform's layout the odd ones out are reported. Under Plain they would become students.
+	// Under a platform's layout the files of another layout are reported. Under Plain they would become students.
 	if votes[second] > 0 && (first == Plain || votes[first] == votes[second]) {
 		return "", fmt.Errorf("%s looks like a %s download, but %s like a %s one; choose with --layout",
 			examples[first], first, examples[second], second)
@@ -82,42 +84,42 @@ func detect(nodes []archive.Node) (Layout, error) {
 	return first, nil
 }
 
-func (l Layout) claim(nodes []archive.Node) ([]claim, error) {
+func (l Layout) attribute(nodes []archive.Node) ([]attribution, error) {
 	switch l {
 	case Plain:
-		return claimEach(nodes, claimPlain), nil
+		return attributeEach(nodes, attributePlain), nil
 	case Canvas:
-		return claimCanvas(nodes), nil
+		return attributeCanvas(nodes), nil
 	case Moodle:
-		return claimEach(nodes, claimMoodle), nil
+		return attributeEach(nodes, attributeMoodle), nil
 	case Blackboard:
-		return claimBlackboard(nodes)
+		return attributeBlackboard(nodes)
 	case Gradescope:
-		return claimGradescope(nodes)
+		return attributeGradescope(nodes)
 	default:
 		return nil, fmt.Errorf("--layout is %q, not one of %v", string(l), Layouts)
 	}
 }
 
-func claimEach(nodes []archive.Node, claimOne func(archive.Node) claim) []claim {
-	claims := make([]claim, len(nodes))
+func attributeEach(nodes []archive.Node, attributeOne func(archive.Node) attribution) []attribution {
+	attributions := make([]attribution, len(nodes))
 	for i, node := range nodes {
-		claims[i] = claimOne(node)
+		attributions[i] = attributeOne(node)
 	}
-	return claims
+	return attributions
 }
 
-func claimPlain(node archive.Node) claim {
+func attributePlain(node archive.Node) attribution {
 	if !mayHoldWork(node) {
-		return unclaimed(node, "it is not a student's folder, zip or tar file")
+		return unmatched(node, "it is not a student's folder, zip or tar file")
 	}
-	return claim{Student: Student{ID: node.Stem()}, node: node}
+	return attribution{Student: Student{ID: node.Stem()}, node: node}
 }
 
-func claimMoodle(node archive.Node) claim {
+func attributeMoodle(node archive.Node) attribution {
 	match := moodleName.FindStringSubmatch(node.Name)
 	if match == nil {
-		return unclaimed(node, "it is not named as Moodle names a submission")
+		return unmatched(node, "it is not named as Moodle names a submission")
 	}
-	return claim{Student: Student{ID: cmp.Or(match[2], moodleDefaultGroup), Name: match[1]}, node: renamed(node, cmp.Or(match[3], "submission"))}
+	return attribution{Student: Student{ID: cmp.Or(match[2], moodleDefaultGroup), Name: match[1]}, node: renamed(node, cmp.Or(match[3], "submission"))}
 }

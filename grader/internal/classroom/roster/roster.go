@@ -89,11 +89,11 @@ func (r *Roster) read(wb *course.Workbook, root archive.Node, options Options) (
 	if r.Layout == Plain && slices.ContainsFunc(nodes, isWorkFolder(wb)) {
 		return errors.New("this is one student's work, not a class; score it with: grader check --submission DIR")
 	}
-	claims, err := r.Layout.claim(nodes)
+	attributions, err := r.Layout.attribute(nodes)
 	if err != nil {
 		return err
 	}
-	r.gather(claims)
+	r.addEntries(attributions)
 	if len(r.Entries) == 0 {
 		why := "docs/grading.md shows the layouts"
 		if len(r.Unmatched) > 0 {
@@ -104,10 +104,10 @@ func (r *Roster) read(wb *course.Workbook, root archive.Node, options Options) (
 	return nil
 }
 
-// gather makes one entry of all the claims with one ID.
-func (r *Roster) gather(claims []claim) {
-	byID := map[string][]claim{}
-	for _, c := range claims {
+// addEntries makes one entry of all the attributions with one ID.
+func (r *Roster) addEntries(attributions []attribution) {
+	byID := map[string][]attribution{}
+	for _, c := range attributions {
 		if c.ID == "" {
 			r.Unmatched = append(r.Unmatched, c.node.Name+": "+c.whyNot)
 		} else {
@@ -129,10 +129,10 @@ func (r *Roster) gather(claims []claim) {
 	}
 }
 
-func merge(claims []claim) (Entry, error) {
-	entry := Entry{Student: claims[0].Student}
+func merge(attributions []attribution) (Entry, error) {
+	entry := Entry{Student: attributions[0].Student}
 	attempts := map[string]bool{}
-	for _, c := range claims {
+	for _, c := range attributions {
 		if c.Name != entry.Name {
 			return Entry{}, fmt.Errorf("all files with the ID %s: they carry two names, %s and %s", c.ID, entry.Name, c.Name)
 		}
@@ -158,8 +158,8 @@ func merge(claims []claim) (Entry, error) {
 	return entry, nil
 }
 
-// ShareOut replaces each entry that members knows as a group with one for each of its students.
-func (r *Roster) ShareOut(members func(name string) []Student) {
+// SplitGroups replaces each entry that members knows as a group with one for each of its students.
+func (r *Roster) SplitGroups(members func(name string) []Student) {
 	byID := map[string][]Entry{}
 	for _, entry := range r.Entries {
 		students := members(entry.Name)

@@ -27,10 +27,10 @@ func (r *Roster) unwrap(wb *course.Workbook, folder archive.Node, ignore []strin
 			return nil, errors.New("it holds nothing but " + only.Name + "; grade that file")
 		}
 		// A folder that cannot be read is for its student's entry to report.
-		unmatched := len(r.Unmatched)
+		reported := len(r.Unmatched)
 		inside, err := r.list(only, ignore)
 		if err != nil || !isClass(wb, inside) {
-			r.Unmatched = r.Unmatched[:unmatched]
+			r.Unmatched = r.Unmatched[:reported]
 			break
 		}
 		for _, node := range nodes {

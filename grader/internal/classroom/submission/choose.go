@@ -23,8 +23,8 @@ type version struct {
 	untouched bool
 }
 
-// stray is something that may be work, but for no item that can be told.
-type stray struct {
+// unknown is something that may be work, but for no item that can be told.
+type unknown struct {
 	place
 	what                   string
 	mayBeLesson, mayBeQuiz bool
@@ -32,20 +32,20 @@ type stray struct {
 	isDocument bool
 }
 
-func (s stray) String() string { return s.path + " is " + s.what }
+func (s unknown) String() string { return s.path + " is " + s.what }
 
-func document(at place, text string) stray {
-	return stray{place: at, what: "a document, which was not read for answers", isDocument: true, mayBeQuiz: true, mayBeLesson: mainFunc.MatchString(text)}
+func document(at place, text string) unknown {
+	return unknown{place: at, what: "a document, which was not read for answers", isDocument: true, mayBeQuiz: true, mayBeLesson: mainFunc.MatchString(text)}
 }
 
-// sortOut gives each item the versions of it that were found.
-func sortOut(wb *course.Workbook, found findings) (versions map[string][]version, strays []stray) {
+// classify gives each item the versions of it that were found.
+func classify(wb *course.Workbook, found findings) (versions map[string][]version, unknowns []unknown) {
 	versions = map[string][]version{}
-	for _, at := range found.sealed {
-		strays = append(strays, stray{place: at, what: "an archive in a format other than zip or tar", mayBeLesson: true, mayBeQuiz: true})
+	for _, at := range found.otherArchives {
+		unknowns = append(unknowns, unknown{place: at, what: "an archive in a format other than zip or tar", mayBeLesson: true, mayBeQuiz: true})
 	}
 	for _, at := range found.documents {
-		strays = append(strays, document(at, ""))
+		unknowns = append(unknowns, document(at, ""))
 	}
 	goFolders := map[[2]string][]file{}
 	for _, f := range found.files {
@@ -58,18 +58,18 @@ func sortOut(wb *course.Workbook, found findings) (versions map[string][]version
 		if id := quizOf(wb, f, text); id != "" {
 			versions[id] = append(versions[id], version{where: f.path, files: []file{f}, doubt: unticked(f, text)})
 		} else if tickedBox.MatchString(text) && (!f.inWorkbook || slug(path.Base(path.Dir(f.path))) == "quiz") {
-			strays = append(strays, stray{place: f.place, what: "ticked, but neither its name nor its title tells which quiz it is", mayBeQuiz: true})
+			unknowns = append(unknowns, unknown{place: f.place, what: "ticked, but neither its name nor its title tells which quiz it is", mayBeQuiz: true})
 		} else if !f.isWorkbooksOwn() && strings.TrimSpace(text) != "" {
-			strays = append(strays, document(f.place, text))
+			unknowns = append(unknowns, document(f.place, text))
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(goFolders), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		strays = append(strays, sortPrograms(wb, key[1], goFolders[key], versions)...)
+		unknowns = append(unknowns, classifyPrograms(wb, key[1], goFolders[key], versions)...)
 	}
-	return versions, strays
+	return versions, unknowns
 }
 
-// unticked doubts a file that is named for a quiz but is no copy of it, such as a list of letters.
+// unticked says what is wrong with a file that is named for a quiz but is no copy of it, such as a list of letters.
 func unticked(f file, text string) string {
 	if anyBox.MatchString(text) || strings.TrimSpace(text) == "" {
 		return ""
@@ -77,8 +77,8 @@ func unticked(f file, text string) string {
 	return f.path + " has no boxes to read answers from"
 }
 
-// sortPrograms adds one folder's Go files to versions.
-func sortPrograms(wb *course.Workbook, folder string, files []file, versions map[string][]version) (strays []stray) {
+// classifyPrograms adds one folder's Go files to versions.
+func classifyPrograms(wb *course.Workbook, folder string, files []file, versions map[string][]version) (unknowns []unknown) {
 	if id := lessonOfFolder(wb, folder); id != "" {
 		versions[id] = append(versions[id], version{where: folder, files: files})
 		return nil
@@ -92,25 +92,25 @@ func sortPrograms(wb *course.Workbook, folder string, files []file, versions map
 		case id != "":
 			programs[id] = append(programs[id], f)
 		case isMain:
-			strays = append(strays, stray{place: f.place, what: `a program, but its name and its "// Lesson NN:" comment do not tell for which lesson`, mayBeLesson: true})
+			unknowns = append(unknowns, unknown{place: f.place, what: `a program, but its name and its "// Lesson NN:" comment do not tell for which lesson`, mayBeLesson: true})
 		default:
 			helpers = append(helpers, f)
 		}
 	}
 	for id, own := range programs {
-		found := looseVersions(own, helpers)
-		if len(helpers) > 0 && len(programs)+len(strays) > 1 {
+		found := singleFileVersions(own, helpers)
+		if len(helpers) > 0 && len(programs)+len(unknowns) > 1 {
 			for i := range found {
 				found[i].doubt = helpers[0].path + " lies beside several programs, and may belong to any of them"
 			}
 		}
 		versions[id] = append(versions[id], found...)
 	}
-	return strays
+	return unknowns
 }
 
-// looseVersions makes a version of each of one lesson's files that has a main function.
-func looseVersions(own, helpers []file) (versions []version) {
+// singleFileVersions makes a version of each of one lesson's files that has a main function.
+func singleFileVersions(own, helpers []file) (versions []version) {
 	var mains []file
 	helpers = slices.Clone(helpers)
 	for _, f := range own {
@@ -132,7 +132,7 @@ func looseVersions(own, helpers []file) (versions []version) {
 
 // choose returns the one version that the student can have meant. It has no
 // files if the item was not handed in.
-func choose(item course.Item, versions []version, strays []stray) (version, error) {
+func choose(item course.Item, versions []version, unknowns []unknown) (version, error) {
 	var untouched version
 	var worked []version
 	for _, v := range versions {
@@ -144,7 +144,7 @@ func choose(item course.Item, versions []version, strays []stray) (version, erro
 		}
 	}
 	if len(worked) == 0 {
-		for _, s := range strays {
+		for _, s := range unknowns {
 			if s.mayBe(item) {
 				return version{}, fmt.Errorf("not found, but %s", s)
 			}
@@ -152,18 +152,18 @@ func choose(item course.Item, versions []version, strays []stray) (version, erro
 		return untouched, nil
 	}
 
-	best := slices.MaxFunc(worked, compareStanding)
+	best := slices.MaxFunc(worked, comparePrecedence)
 	if best.files[0].inSolutions {
 		return version{}, fmt.Errorf("found only at %s, and a solutions folder may hold the workbook's own answers", best.where)
 	}
 	content, err := best.content(item)
-	for _, rival := range worked {
-		if err != nil || compareStanding(rival, best) < 0 {
+	for _, candidate := range worked {
+		if err != nil || comparePrecedence(candidate, best) < 0 {
 			continue
 		}
 		var other map[string]string
-		if other, err = rival.content(item); err == nil && !maps.Equal(content, other) {
-			err = fmt.Errorf("two copies differ: %s and %s", best.where, rival.where)
+		if other, err = candidate.content(item); err == nil && !maps.Equal(content, other) {
+			err = fmt.Errorf("two copies differ: %s and %s", best.where, candidate.where)
 		}
 	}
 	return best, err
@@ -178,7 +178,7 @@ func (v version) isUntouched(item course.Item) bool {
 }
 
 // mayBe is false for an experiment that lies in a workbook, away from the exercises and quizzes.
-func (s stray) mayBe(item course.Item) bool {
+func (s unknown) mayBe(item course.Item) bool {
 	folders := strings.Split(strings.ToLower(path.Dir(s.path)), "/")
 	if s.inWorkbook && !s.isDocument && !slices.Contains(folders, "exercises") && !slices.Contains(folders, "quiz") {
 		return false
@@ -186,15 +186,15 @@ func (s stray) mayBe(item course.Item) bool {
 	return item.IsQuiz() && s.mayBeQuiz || !item.IsQuiz() && s.mayBeLesson
 }
 
-// compareStanding puts a later attempt above an earlier, and anything above a solutions folder.
-func compareStanding(a, b version) int {
-	standing := func(v version) string {
+// comparePrecedence puts a later attempt above an earlier, and anything above a solutions folder.
+func comparePrecedence(a, b version) int {
+	precedence := func(v version) string {
 		if v.files[0].inSolutions {
 			return ""
 		}
 		return "+" + v.files[0].attempt
 	}
-	return cmp.Compare(standing(a), standing(b))
+	return cmp.Compare(precedence(a), precedence(b))
 }
 
 // content returns the text of each file by name, however its lines end.

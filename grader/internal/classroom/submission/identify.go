@@ -12,10 +12,10 @@ import (
 const copySuffix = `(-\d+| ?\(\d+\)|( -)? copy( \d+)?)?`
 
 var (
-	testName   = regexp.MustCompile(`_test` + copySuffix + `\.go$`)
-	extraTxt   = regexp.MustCompile(`(\.go|\.md)` + copySuffix + `\.txt$`)
-	packedName = regexp.MustCompile(`^ackbook-.*\.zip$`)
-	sealedName = regexp.MustCompile(`(?i)\.(rar|7z|xz|zst|gz|bz2|txz)$`)
+	testName         = regexp.MustCompile(`_test` + copySuffix + `\.go$`)
+	extraTxt         = regexp.MustCompile(`(\.go|\.md)` + copySuffix + `\.txt$`)
+	packedName       = regexp.MustCompile(`^ackbook-.*\.zip$`)
+	otherArchiveName = regexp.MustCompile(`(?i)\.(rar|7z|xz|zst|gz|bz2|txz)$`)
 	// documentName is what people write or photograph answers in.
 	documentName = regexp.MustCompile(`(?i)\.(pdf|docx?|odt|rtf|pages|xlsx?|ods|numbers|csv|pptx?|html?|png|jpe?g|heic|txt|md|markdown)$`)
 	// ownDocument is a file of the workbook, or one that the grader writes there.

@@ -59,8 +59,8 @@ type file struct {
 // findings is all in a submission that may be work.
 type findings struct {
 	files []file
-	// sealed are archives of formats that are not read.
-	sealed []place
+	// otherArchives are archives of formats that are not read.
+	otherArchives []place
 	// documents are not read, but may hold answers.
 	documents []place
 	// stamp is that of the last attempt which has one.
@@ -113,11 +113,11 @@ func (s *scanner) visit(ctx context.Context, node archive.Node, at place) error 
 	}
 	switch {
 	case node.Kind != archive.File:
-		return s.refuseStandIn(node, at)
+		return s.checkLinkOrDevice(node, at)
 	case node.IsArchive():
 		return s.archive(ctx, node, at)
-	case sealedName.MatchString(node.Name):
-		s.sealed = append(s.sealed, at)
+	case otherArchiveName.MatchString(node.Name):
+		s.otherArchives = append(s.otherArchives, at)
 	case isText(node.Name):
 		return s.text(node, at)
 	case node.Name == assignment.StampFile:
@@ -166,7 +166,7 @@ func (s *scanner) folder(ctx context.Context, node archive.Node, at place) error
 }
 
 // completeProgram gives a lesson's folder the sub-packages and embedded files that
-// it has at home. What the scan found in it starts at the two indexes.
+// `grader check` would take. What the scan found in it starts at the two indexes.
 func (s *scanner) completeProgram(folder archive.Node, at place, item course.Item, firstFile, firstDocument int) error {
 	tree := folder.FS()
 	names, err := fileset.Program(tree, path.Dir(item.File()))
@@ -235,8 +235,8 @@ func (s *scanner) readStamp(node archive.Node, at place) error {
 	return err
 }
 
-// refuseStandIn passes over a link or device unless it leads out or stands where work should be.
-func (s *scanner) refuseStandIn(node archive.Node, at place) error {
+// checkLinkOrDevice passes over a link or device unless it leads out or has the name of work.
+func (s *scanner) checkLinkOrDevice(node archive.Node, at place) error {
 	what := "a device or pipe"
 	if node.Kind == archive.Link {
 		what = "a link"

@@ -1,5 +1,5 @@
-// Package submission finds the work in what one student handed in, however it
-// was packed, and lays it out as a workbook.
+// Package submission packs a student's work for handing in. It also finds the work in
+// what one student handed in, however that was packed, and lays it out as a workbook.
 //
 // It takes only the lessons' programs and the quiz files. Where it cannot tell
 // which file is meant it says so, and the item stays ungraded.
@@ -81,13 +81,13 @@ func Extract(ctx context.Context, wb *course.Workbook, uploads []Upload, dir str
 		Work: course.Work{Root: dir}, Stamp: found.stamp, IsEmpty: found.isEmpty,
 		From: map[string]string{}, Untouched: map[string]bool{}, Unclear: map[string]string{},
 	}
-	versions, strays := sortOut(wb, found)
-	for _, stray := range strays {
-		contents.Notes = append(contents.Notes, stray.String())
+	versions, unknowns := classify(wb, found)
+	for _, file := range unknowns {
+		contents.Notes = append(contents.Notes, file.String())
 	}
 	taken := fileset.Set{}
 	for _, item := range wb.Items {
-		chosen, err := choose(item, versions[item.ID], strays)
+		chosen, err := choose(item, versions[item.ID], unknowns)
 		if err == nil && len(chosen.files) > 0 {
 			err = cannotJudge(wb, item, found.stamp, chosen)
 		}
@@ -104,7 +104,7 @@ func Extract(ctx context.Context, wb *course.Workbook, uploads []Upload, dir str
 			}
 		}
 	}
-	onlyDocuments := len(versions) == 0 && !slices.ContainsFunc(strays, func(s stray) bool { return !s.isDocument })
+	onlyDocuments := len(versions) == 0 && !slices.ContainsFunc(unknowns, func(s unknown) bool { return !s.isDocument })
 	if !found.isEmpty && (onlyDocuments || len(contents.From)+len(contents.Unclear) == 0) {
 		return Contents{}, errors.New("it holds no lesson and no quiz")
 	}

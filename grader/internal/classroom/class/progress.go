@@ -14,9 +14,9 @@ const (
 	minPeriod = 10 * time.Second
 )
 
-// clock tells how far a run is. It counts only the programs that must really be
+// progressMeter tells how far a run is. It counts only the programs that must really be
 // run, as saved results, stubs and quizzes take no time.
-type clock struct {
+type progressMeter struct {
 	status func(string)
 	total  int
 
@@ -26,7 +26,7 @@ type clock struct {
 	first time.Time
 }
 
-func (c *Class) newClock(scorer Scorer, handIns []handIn, status func(string)) *clock {
+func (c *Class) newProgressMeter(scorer Scorer, handIns []handIn, status func(string)) *progressMeter {
 	left := map[[2]string]bool{}
 	for _, h := range handIns {
 		for _, item := range c.scoredItems() {
@@ -39,18 +39,18 @@ func (c *Class) newClock(scorer Scorer, handIns []handIn, status func(string)) *
 		}
 	}
 	status(progress(0, len(left), 0))
-	return &clock{status: status, total: len(left), left: left}
+	return &progressMeter{status: status, total: len(left), left: left}
 }
 
-func (c *clock) done(student string, item course.Item) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.left, [2]string{student, item.ID})
-	done := c.total - len(c.left)
-	if done > 0 && c.first.IsZero() {
-		c.first = time.Now()
+func (m *progressMeter) done(student string, item course.Item) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.left, [2]string{student, item.ID})
+	done := m.total - len(m.left)
+	if done > 0 && m.first.IsZero() {
+		m.first = time.Now()
 	}
-	c.status(progress(done, c.total, time.Since(c.first)))
+	m.status(progress(done, m.total, time.Since(m.first)))
 }
 
 func progress(done, total int, elapsed time.Duration) string {

@@ -24,11 +24,11 @@ const (
 	stampFile = latestFolder + "/edition"
 )
 
-// Rescue undoes the harm of copying a handout over a student's folder by hand,
+// RestoreWork undoes the harm of copying a handout over a student's folder by hand,
 // which puts stubs in place of their work. Each call notes the work as it is,
 // and returns the items whose work it had to put back. It replaces nothing but
 // untouched stubs, and does nothing in a workbook that is not a handout.
-func Rescue(wb *course.Workbook) (restored []course.Item, err error) {
+func RestoreWork(wb *course.Workbook) (restored []course.Item, err error) {
 	var info unix.Stat_t
 	err = unix.Stat(wb.Path(inventoryFile), &info)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -47,11 +47,11 @@ func Rescue(wb *course.Workbook) (restored []course.Item, err error) {
 	recopied := !bytes.Equal(stamp, lastStamp)
 
 	for _, item := range wb.Items {
-		rescued, err := rescueItem(wb, item, list, recopied)
+		wasRestored, err := restoreItem(wb, item, list, recopied)
 		if err != nil {
 			return restored, err
 		}
-		if rescued {
+		if wasRestored {
 			restored = append(restored, item)
 		}
 	}
@@ -61,7 +61,7 @@ func Rescue(wb *course.Workbook) (restored []course.Item, err error) {
 	return restored, nil
 }
 
-func rescueItem(wb *course.Workbook, item course.Item, list inventory, recopied bool) (rescued bool, err error) {
+func restoreItem(wb *course.Workbook, item course.Item, list inventory, recopied bool) (wasRestored bool, err error) {
 	copyRoot := wb.Path(path.Join(latestFolder, item.ID))
 	work, workErr := fileset.Work(wb.Root, item)
 	latest, latestErr := fileset.Work(copyRoot, item)
@@ -91,11 +91,11 @@ func rescueItem(wb *course.Workbook, item course.Item, list inventory, recopied 
 	}
 	for name := range latest {
 		if work[name] == nil {
-			err = errors.Join(err, put(filepath.Join(copyRoot, name), nil))
+			err = errors.Join(err, writeOrRemove(filepath.Join(copyRoot, name), nil))
 		}
 	}
 	for name, data := range work {
-		err = errors.Join(err, put(filepath.Join(copyRoot, name), data))
+		err = errors.Join(err, writeOrRemove(filepath.Join(copyRoot, name), data))
 	}
 	return false, err
 }

@@ -1,4 +1,4 @@
-package pack
+package submission
 
 import (
 	"os"
@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ackbook/grader/internal/classroom/submission"
 	"ackbook/grader/internal/judge/course"
 	"ackbook/grader/internal/judge/course/coursetest"
 	"ackbook/grader/internal/judge/fileset"
@@ -17,8 +16,8 @@ import (
 func TestTheInstructorReadsBackWhatWasPacked(t *testing.T) {
 	instructor := coursetest.Workbook(t)
 	student := &course.Workbook{Root: t.TempDir(), Items: instructor.Items}
-	name := filepath.Join(t.TempDir(), DefaultName)
-	_, err := Write(student, nil, name)
+	name := filepath.Join(t.TempDir(), PackName)
+	_, err := Pack(student, nil, name)
 	require.ErrorContains(t, err, "nothing to hand in")
 
 	work := fileset.Set{"exercises/02-manual-ack/helper.go": []byte("package main\r\n")}
@@ -28,10 +27,10 @@ func TestTheInstructorReadsBackWhatWasPacked(t *testing.T) {
 	for file, data := range work {
 		require.NoError(t, fileset.WriteFile(student.Path(file), data))
 	}
-	_, err = Write(student, nil, name)
+	_, err = Pack(student, nil, name)
 	require.NoError(t, err)
 
-	contents, err := submission.Read(t.Context(), instructor, name, t.TempDir())
+	contents, err := Read(t.Context(), instructor, name, t.TempDir())
 	require.NoError(t, err)
 	assert.Empty(t, contents.Unclear)
 	assert.Empty(t, contents.Notes)

@@ -41,7 +41,7 @@ func newStudent(t *testing.T, others ...string) student {
 }
 
 func (s student) lay(e *Edition) Changes {
-	changes, err := e.Lay(s.Root, time.Now())
+	changes, err := e.WriteFolder(s.Root, time.Now())
 	require.NoError(s, err)
 	return changes
 }
@@ -66,7 +66,7 @@ func (s student) copyByHand(e *Edition) {
 }
 
 func (s student) rescue() []course.Item {
-	restored, err := Rescue(s.Workbook)
+	restored, err := RestoreWork(s.Workbook)
 	require.NoError(s, err)
 	return restored
 }

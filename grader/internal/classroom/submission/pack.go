@@ -1,5 +1,4 @@
-// Package pack zips a student's work for handing in, and says what of it will not be graded.
-package pack
+package submission
 
 import (
 	"encoding/json"
@@ -22,23 +21,23 @@ import (
 	"ackbook/grader/internal/safetext"
 )
 
-// DefaultName is the zip's name in the workbook's folder.
-const DefaultName = "ackbook-work.zip"
+// PackName is the zip's name in the workbook's folder.
+const PackName = "ackbook-work.zip"
 
-const untouched = "untouched"
+const noWork = "untouched"
 
-// leftBehind are the extensions of what a student may take for part of their work.
-var leftBehind = []string{".go", ".md", ".txt", ".pdf", ".doc", ".docx", ".odt", ".xlsx"}
+// workExtensions are the extensions of what a student may take for part of their work.
+var workExtensions = []string{".go", ".md", ".txt", ".pdf", ".doc", ".docx", ".odt", ".xlsx"}
 
-// Entry says what the zip holds of one item.
-type Entry struct {
+// PackedItem says what the zip holds of one item.
+type PackedItem struct {
 	Item course.Item
 	// Lacks is empty if the item looks ready: a lesson edited, or a quiz answered in full.
 	Lacks string
 }
 
-// Current returns the last assignment handed out that the student has begun, or else the last. It is nil if there is none.
-func Current(wb *course.Workbook) (*assignment.Assignment, error) {
+// CurrentAssignment returns the last assignment handed out that the student has begun, or else the last. It is nil if there is none.
+func CurrentAssignment(wb *course.Workbook) (*assignment.Assignment, error) {
 	series, err := assignment.HandedOut(wb)
 	if len(series) == 0 {
 		return nil, err
@@ -53,19 +52,19 @@ func Current(wb *course.Workbook) (*assignment.Assignment, error) {
 
 func isBegun(wb *course.Workbook, item course.Item) bool {
 	work, err := fileset.Work(wb.Root, item)
-	return err != nil || len(work) > 0 && lacks(wb, item, work) != untouched
+	return err != nil || len(work) > 0 && lacks(wb, item, work) != noWork
 }
 
-// Write zips the lessons' programs and the quizzes, laid out as in the workbook, for
+// Pack zips the lessons' programs and the quizzes, laid out as in the workbook, for
 // an assignment that may be nil. The zip holds other assignments' work too, so that
 // nothing is lost by packing for the wrong one.
-func Write(wb *course.Workbook, a *assignment.Assignment, name string) ([]Entry, error) {
+func Pack(wb *course.Workbook, a *assignment.Assignment, name string) ([]PackedItem, error) {
 	counted := wb.Items
 	if a != nil {
 		counted = a.CourseItems(wb)
 	}
 	files := fileset.Set{}
-	var entries []Entry
+	var entries []PackedItem
 	for _, item := range wb.Items {
 		work, err := fileset.Work(wb.Root, item)
 		if err != nil {
@@ -74,9 +73,9 @@ func Write(wb *course.Workbook, a *assignment.Assignment, name string) ([]Entry,
 		maps.Copy(files, work)
 		switch {
 		case course.Has(counted, item.ID):
-			entries = append(entries, Entry{Item: item, Lacks: lacks(wb, item, work)})
+			entries = append(entries, PackedItem{Item: item, Lacks: lacks(wb, item, work)})
 		case isBegun(wb, item):
-			entries = append(entries, Entry{Item: item, Lacks: "not graded in " + a.Name})
+			entries = append(entries, PackedItem{Item: item, Lacks: "not graded in " + a.Name})
 		}
 	}
 	if !slices.ContainsFunc(counted, func(item course.Item) bool { return isBegun(wb, item) }) {
@@ -93,7 +92,7 @@ func lacks(wb *course.Workbook, item course.Item, work fileset.Set) string {
 	case item.IsQuiz():
 		return Unanswered(wb, course.Work{Root: wb.Root}, item)
 	case len(work) == 1 && item.IsOriginal(work[names[0]]):
-		return untouched
+		return noWork
 	}
 	source, err := build.ReadSource(wb.Root, path.Dir(item.File()))
 	for _, name := range slices.Sorted(maps.Keys(source.Files)) {
@@ -127,7 +126,7 @@ func LeftOut(wb *course.Workbook) (names []string, err error) {
 			case name == "exercises/shop":
 				return fs.SkipDir
 			case strings.HasPrefix(entry.Name(), "."), strings.HasSuffix(name, "_test.go"), known[name]:
-			case slices.Contains(leftBehind, strings.ToLower(path.Ext(name))):
+			case slices.Contains(workExtensions, strings.ToLower(path.Ext(name))):
 				names = append(names, name)
 			}
 			return nil
@@ -151,7 +150,7 @@ func Unanswered(wb *course.Workbook, work course.Work, item course.Item) string 
 		return err.Error()
 	}
 	if !sheet.Marked {
-		return untouched
+		return noWork
 	}
 	answered, complaints := 0, ""
 	for _, response := range sheet.Responses {

@@ -17,7 +17,7 @@ import (
 	"ackbook/grader/internal/student/backup"
 )
 
-// Changes says what laying an edition over a folder did.
+// Changes says what writing an edition to a folder did.
 type Changes struct {
 	// Added are the items that the folder did not have.
 	Added []course.Item
@@ -28,10 +28,10 @@ type Changes struct {
 	Backup   string
 }
 
-// Lay writes the edition to a folder, which may hold an earlier one. It never
+// WriteFolder writes the edition to a folder, which may hold an earlier one. It never
 // touches work on an item, and backs up any other changed file that it replaces.
 // If it is interrupted, running it again finishes the job.
-func (e *Edition) Lay(dir string, now time.Time) (Changes, error) {
+func (e *Edition) WriteFolder(dir string, now time.Time) (Changes, error) {
 	before, err := e.inspect(dir)
 	if err != nil {
 		return Changes{}, err
@@ -72,15 +72,15 @@ func (e *Edition) Lay(dir string, now time.Time) (Changes, error) {
 				return changes, err
 			}
 		}
-		if err := put(folder.Path(name), files[name]); err != nil {
+		if err := writeOrRemove(folder.Path(name), files[name]); err != nil {
 			return changes, err
 		}
 	}
 	return changes, fileset.WriteFile(folder.Path(inventoryFile), e.inventory())
 }
 
-// put writes the file, or removes it if there is no data.
-func put(name string, data []byte) error {
+// writeOrRemove writes the file, or removes it if there is no data.
+func writeOrRemove(name string, data []byte) error {
 	switch _, err := os.Lstat(name); {
 	case data == nil && err == nil:
 		return os.Remove(name)
@@ -91,7 +91,7 @@ func put(name string, data []byte) error {
 	}
 }
 
-// inspect returns what was last laid in the folder, or why the edition does not belong there.
+// inspect returns what was last written to the folder, or why the edition does not belong there.
 func (e *Edition) inspect(dir string) (inventory, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
