@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"go/ast"
 	"go/format"
 	"go/parser"
 	"go/token"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -141,6 +143,9 @@ func FixImports(source string) (string, error) {
 	unresolved := map[string]bool{}
 	for _, name := range file.Unresolved {
 		unresolved[name.Name] = true
+	}
+	if slices.ContainsFunc(file.Imports, func(s *ast.ImportSpec) bool { return s.Name == nil && s.Path.Value == `"math/rand/v2"` }) {
+		delete(unresolved, "rand") // or crypto/rand would be added beside it
 	}
 	for _, imported := range optionalImports {
 		if unresolved[path.Base(imported)] {

@@ -25,7 +25,7 @@ import (
 const baselineSample = 20
 
 func BenchmarkClass(b *testing.B) {
-	d, figures := newDesk(b), newTable(b)
+	d, figures := newWorkspace(b), newTable(b)
 	warm, _ := newClass(b, len(coursetest.Lessons(b)))
 	grade(d, warm, b.TempDir())
 
@@ -117,7 +117,7 @@ func audit(b *testing.B, out string, programs []selftest.Program) (slipped int) 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // grade times grader grade, and reads the peak memory of that process alone, in KiB.
-func grade(d desk, class, out string) (took time.Duration, peak int) {
+func grade(d workspace, class, out string) (took time.Duration, peak int) {
 	cmd, start := d.command(d.grader, "grade", class, "--out", out), time.Now()
 	cmd.Stderr = &strings.Builder{}
 	require.NoError(d.b, cmd.Start())

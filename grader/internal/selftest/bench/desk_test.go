@@ -1,5 +1,0 @@
-package bench_test
-
-type desk = workspace
-
-var newDesk = newWorkspace
