@@ -34,7 +34,7 @@ func NewSeed() uint32 { return 1 + rand.Uint32N(999_999) }
 type Update struct {
 	// Progress tells of a long wait that concerns every lesson, such as the start of a broker.
 	Progress string `json:",omitempty"`
-	// LongCheck names the long check when it starts, which is when all others have passed.
+	// LongCheck names a long check when it starts, which is when the quick ones have passed.
 	LongCheck string `json:",omitempty"`
 	// Waiting is a sentence on what a stalled program has yet to do, such as
 	// "Waiting for an ack of task-1". A lesson sends at most a few.

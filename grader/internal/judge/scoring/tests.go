@@ -115,7 +115,7 @@ func (t *testRun) readUpdates(updates io.Reader, stop func()) (reported map[stri
 		case update.Progress != "":
 			t.options.Progress(update.Progress)
 		case update.LongCheck != "":
-			t.options.Progress(t.item.ID + " passes all other checks. The last one takes some seconds: " + update.LongCheck)
+			t.options.Progress(t.item.ID + " passes its quick checks. This one takes some seconds: " + update.LongCheck)
 		case update.Waiting != "" && !t.quiet:
 			t.options.Waiting(t.item, update.Waiting)
 		}

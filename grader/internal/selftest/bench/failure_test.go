@@ -76,10 +76,13 @@ func quickMistakes(b *testing.B) (mistakes []selftest.Program) {
 	for _, lesson := range coursetest.Lessons(b) {
 		tests, err := os.ReadFile(coursetest.Workbook(b).Path(lesson.TestFile()))
 		require.NoError(b, err)
-		long := longCheck.FindStringSubmatch(string(tests))
-		require.Equal(b, strings.Contains(string(tests), "CheckLong("), long != nil, "cannot read the name of %s's long check", lesson.ID)
+		var long []string
+		for _, match := range longCheck.FindAllStringSubmatch(string(tests), -1) {
+			long = append(long, match[1])
+		}
+		require.Len(b, long, strings.Count(string(tests), "CheckLong("), "cannot read the names of %s's long checks", lesson.ID)
 		mistakes = append(mistakes, keep(load(b, lesson.ID).Mistakes, func(m selftest.Program) bool {
-			return wanted.MatchString(nameOf(m)) && (long == nil || m.Check != long[1])
+			return wanted.MatchString(nameOf(m)) && !slices.Contains(long, m.Check)
 		})...)
 	}
 	if *sampleSize > 0 && *sampleSize < len(mistakes) {
