@@ -68,3 +68,16 @@ func TestAPartialRunIsNeverSaved(t *testing.T) {
 		})
 	}
 }
+
+func TestAStubThatNeedsServersRunsOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
+	lesson, work := coursetest.Item(t, "02"), course.Work{Root: t.TempDir()}
+	lesson.Servers = []string{course.Postgres}
+	coursetest.Save(t, work.Root, lesson.File(), string(lesson.Original()))
+	scorer := scoring.New(coursetest.Workbook(t), scoring.Options{TryFirstStub: true})
+
+	amongOthers := scorer.Score(t.Context(), work, []course.Item{lesson, coursetest.Item(t, "quiz/01")})
+	assert.Zero(t, count(amongOthers.Items[0], verdict.Fail))
+	alone := scorer.Score(t.Context(), work, []course.Item{lesson})
+	assert.Positive(t, count(alone.Items[0], verdict.Fail))
+}

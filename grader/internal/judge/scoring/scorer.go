@@ -36,7 +36,8 @@ type Options struct {
 	// result or an untouched stub, nor of a compile error unless another lesson is being judged.
 	Failing func(partial verdict.Item)
 	// TryFirstStub makes Score run an untouched stub if it is the next thing
-	// to do, so that its checks can tell the first step.
+	// to do, so that its checks can tell the first step. A stub that needs
+	// more servers than the broker is run only if it is the one item asked for.
 	TryFirstStub bool
 	// Record asks for the whole timeline of every crash point.
 	Record bool
@@ -113,7 +114,8 @@ func (s *Scorer) Score(ctx context.Context, work course.Work, items []course.Ite
 
 	if s.options.TryFirstStub {
 		for i, result := range results {
-			if result.Status == verdict.NotStarted && !items[i].IsQuiz() {
+			worthTrying := !items[i].IsQuiz() && (len(items[i].Servers) == 0 || len(items) == 1)
+			if result.Status == verdict.NotStarted && worthTrying {
 				results[i] = s.lesson(ctx, work, items[i], true)
 			}
 			if result.Status != verdict.Pass {
