@@ -68,15 +68,8 @@ func (c *channel) feed(m, requested amqp.Method) error {
 			return err
 		}
 	}
-	if len(v.backlog[queue]) > 0 && m.Kind == amqp.QueueDeclareOK && isPlain(r.declaration(queue).Wire) {
-		v.markPlain(plainQueue{name: queue, byProgram: true})
-	}
 	v.exists[queue] = true
 	return r.flush(queue)
-}
-
-func isPlain(declaration amqp.Method) bool {
-	return declaration.Durable && !declaration.Exclusive && !declaration.AutoDelete && !declaration.HasArguments
 }
 
 // flush publishes a queue's backlog. The caller holds feedMu.

@@ -40,7 +40,7 @@ func (r *Run) BeginOutage() {
 	kind := r.vhost.lease.Outage()
 	// The broker blocks a connection that has ever published, so the engine takes a new one.
 	r.Interrupt(func(*broker.Lease) error { return nil })
-	r.vhost.markUntidy() // what the broker has not yet read may arrive after the run
+	r.vhost.markDirty() // what the broker has not yet read may arrive after the run
 	r.mu.Lock()
 	r.alarmExpected = kind == broker.Alarm
 	if kind != broker.NodeKilled {

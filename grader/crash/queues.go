@@ -11,17 +11,7 @@ import (
 )
 
 // DeclareQueue declares a durable queue with no arguments.
-func (r *Run) DeclareQueue(queue string) {
-	r.Must(r.vhost.useSpare(func(spare plainQueue) bool { return spare.name == queue }))
-	r.declare(queue, nil)
-	r.vhost.markPlain(plainQueue{name: queue})
-}
-
-// DeclareQueueWith declares a durable queue with arguments.
-func (r *Run) DeclareQueueWith(queue string, args amqp091.Table) {
-	r.Must(r.vhost.dropSpare())
-	r.declare(queue, args)
-}
+func (r *Run) DeclareQueue(queue string) { r.DeclareQueueWith(queue, nil) }
 
 // DeclareSmallQueue declares a queue with room for so many messages. The broker nacks any more.
 func (r *Run) DeclareSmallQueue(queue string, room int) {
@@ -33,7 +23,8 @@ func withRoomFor(messages int) amqp091.Table {
 	return amqp091.Table{amqp091.QueueMaxLenArg: messages, amqp091.QueueOverflowArg: amqp091.QueueOverflowRejectPublish}
 }
 
-func (r *Run) declare(queue string, args amqp091.Table) {
+// DeclareQueueWith declares a durable queue with arguments.
+func (r *Run) DeclareQueueWith(queue string, args amqp091.Table) {
 	refused, err := r.vhost.declare(queue, args)
 	if r.Must(err); refused != nil {
 		r.FailWith(Finding{
@@ -60,7 +51,6 @@ func (es Events) Declarations(queue string) Events {
 // DeleteQueue deletes a queue, which makes the broker cancel its consumers.
 func (r *Run) DeleteQueue(queue string) {
 	r.Observe(queue + " is deleted")
-	r.Must(r.vhost.dropSpare())
 	r.vhost.track(amqp.Method{Kind: amqp.QueueDelete, Queue: queue})
 	r.vhost.feedMu.Lock()
 	defer r.vhost.feedMu.Unlock()
@@ -77,7 +67,6 @@ func (r *Run) DeleteQueue(queue string) {
 
 // ask makes requests that the broker may refuse, and reports whether it granted them.
 func (r *Run) ask(requests func(*amqp091.Channel) error) bool {
-	r.Must(r.vhost.dropSpare())
 	refused, err := r.vhost.call(requests)
 	r.Must(err)
 	return refused == nil
@@ -86,8 +75,7 @@ func (r *Run) ask(requests func(*amqp091.Channel) error) bool {
 // SetUp lends out a channel in confirm mode, for declaring what the programs expect to find.
 // The vhost is then made anew for the next run, which takes time.
 func (r *Run) SetUp(declare func(*amqp091.Channel) error) {
-	r.Must(r.vhost.dropSpare())
-	r.vhost.markUntidy()
+	r.vhost.markDirty()
 	r.Must(r.vhost.insist(declare))
 }
 
@@ -154,7 +142,6 @@ func (r *Run) RestartBroker() {
 // own connection is closed meanwhile, so outage must not wait on the Run or ask it about a queue.
 func (r *Run) Interrupt(outage func(*broker.Lease) error) {
 	v := r.vhost
-	r.Must(v.dropSpare())
 	v.chMu.Lock()
 	defer v.chMu.Unlock()
 	v.conn.Close()

@@ -157,7 +157,7 @@ func (r *Run) finish() {
 		health = cmp.Or(r.vhost.alarm(), r.machineFault, r.err, health)
 	}
 	r.err = cmp.Or(r.engine.ctx.Err(), health, r.err)
-	r.vacate()
+	r.clear()
 }
 
 func (r *Run) failed() bool {

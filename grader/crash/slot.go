@@ -32,8 +32,8 @@ func (s *slot) prepare(e *Engine) (err error) {
 	return err
 }
 
-// vacate removes all trace of a run, or else closes the slot.
-func (s *slot) vacate() {
+// clear removes all trace of a run, or else closes the slot.
+func (s *slot) clear() {
 	if s.vhost == nil || !s.vhost.empty() || errors.Join(emptyDir(s.workDir()), emptyDir(s.sharedDir())) != nil {
 		s.close()
 	}

@@ -32,27 +32,16 @@ type vhost struct {
 	queues, exchanges map[string]bool
 	// unnamed counts the queues that the broker was asked to name.
 	unnamed int
-	// untidy is set when a run has left something that cannot be deleted by name.
-	untidy bool
+	// dirty is set when a run has left something that cannot be deleted by name.
+	dirty bool
 	// blocked is the broker's reason for an alarm.
 	blocked string
-	// plain is a queue that is durable and has no other setting, and that nobody has bound or deleted.
-	plain plainQueue
-	// spare is the last run's plain queue, emptied. Making and deleting a queue is most of
-	// a short run's cost to the broker, so this one stays until the next run shows that it has no use for it.
-	spare plainQueue
 
 	// feedMu guards backlog, and keeps messages in order.
 	feedMu sync.Mutex
 	// backlog holds the messages that wait for their queue to be declared. exists names those that are.
 	backlog map[string][]Message
 	exists  map[string]bool
-}
-
-type plainQueue struct {
-	name string
-	// byProgram is true if the program declares it so, and not only the scenario.
-	byProgram bool
 }
 
 func leaseVhost(ctx context.Context, b *broker.Broker) (*vhost, error) {
@@ -142,30 +131,22 @@ func (v *vhost) track(m amqp.Method) (declarations int) {
 	defer v.mu.Unlock()
 	switch {
 	case m.Kind == amqp.ExchangeBind:
-		v.untidy = true
+		v.dirty = true
 	case m.Kind == amqp.QueueDeclare && m.Queue == "":
 		v.unnamed++
-		v.untidy = v.untidy || m.NoWait || !m.Exclusive // the broker's name for it may never pass the tap
+		v.dirty = v.dirty || m.NoWait || !m.Exclusive // the broker's name for it may never pass the tap
 	case m.Kind == amqp.QueueDeclare:
 		v.queues[m.Queue] = true
-	case (m.Kind == amqp.QueueBind || m.Kind == amqp.QueueDelete) && (m.Queue == v.plain.name || m.Queue == ""):
-		v.plain = plainQueue{}
 	case m.Kind == amqp.ExchangeDeclare && m.Exchange != "" && !strings.HasPrefix(m.Exchange, "amq."):
 		v.exchanges[m.Exchange] = true
 	}
 	return len(v.queues) + len(v.exchanges) + v.unnamed
 }
 
-func (v *vhost) markPlain(queue plainQueue) {
+func (v *vhost) markDirty() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.plain = queue
-}
-
-func (v *vhost) markUntidy() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.untidy = true
+	v.dirty = true
 }
 
 // declare declares a durable queue for the scenario.
@@ -177,37 +158,13 @@ func (v *vhost) declare(queue string, args amqp091.Table) (refused, err error) {
 	})
 }
 
-// useSpare keeps the spare queue if this run would make the same one, and otherwise deletes it.
-func (v *vhost) useSpare(wanted func(plainQueue) bool) error {
-	spare := v.spare
-	if v.spare = (plainQueue{}); spare.name == "" {
-		return nil
-	}
-	if wanted(spare) {
-		v.track(amqp.Method{Kind: amqp.QueueDeclare, Queue: spare.name})
-		return nil
-	}
-	err := v.insist(func(ch *amqp091.Channel) error {
-		_, err := ch.QueueDelete(spare.name, false, false, false)
-		return err
-	})
-	if err != nil {
-		v.markUntidy()
-	}
-	return err
-}
-
-func (v *vhost) dropSpare() error { return v.useSpare(func(plainQueue) bool { return false }) }
-
 // empty readies the vhost for its next run, which is far quicker than making a
 // new one, and reports whether it could. No program is running any more.
 func (v *vhost) empty() bool {
-	if v.untidy {
+	if v.dirty {
 		return false
 	}
-	err := v.dropSpare()
-	delete(v.queues, v.plain.name)
-	err = errors.Join(err, v.insist(func(ch *amqp091.Channel) (err error) {
+	err := v.insist(func(ch *amqp091.Channel) (err error) {
 		for queue := range v.queues {
 			_, failed := ch.QueueDelete(queue, false, false, false)
 			err = errors.Join(err, failed)
@@ -215,24 +172,19 @@ func (v *vhost) empty() bool {
 		for exchange := range v.exchanges {
 			err = errors.Join(err, ch.ExchangeDelete(exchange, false, false))
 		}
-		if v.plain.name != "" { // last, when no other queue can still dead-letter into it
-			_, failed := ch.QueuePurge(v.plain.name, false)
-			err = errors.Join(err, failed)
-		}
 		return err
-	}))
+	})
 	clear(v.queues)
 	clear(v.exchanges)
 	clear(v.backlog)
 	clear(v.exists)
-	v.plain, v.spare, v.unnamed = plainQueue{}, v.plain, 0
-	v.untidy = v.untidy || err != nil || v.ch.IsClosed()
-	return !v.untidy
+	v.unnamed = 0
+	v.dirty = v.dirty || err != nil || v.ch.IsClosed()
+	return !v.dirty
 }
 
 // release ends the lease of a vhost that has been emptied.
 func (v *vhost) release() {
-	clean := !v.untidy && v.dropSpare() == nil
 	v.conn.Close()
-	v.lease.Release(clean)
+	v.lease.Release(!v.dirty)
 }

@@ -58,7 +58,6 @@ func (r *Run) start(name string, args []string, input *os.File) *Worker {
 	if r.engine.params.EndsByItself {
 		r.waited = 0 // running it again is the scenario's doing
 	}
-	r.Must(r.vhost.useSpare(func(spare plainQueue) bool { return spare.byProgram && len(r.backlog(spare.name, false)) > 0 }))
 
 	attachments, err := r.attach(w)
 	command := w.command(attachments)

@@ -72,8 +72,7 @@ type Method struct {
 	Multiple, Requeue                       bool
 
 	// Arguments is a queue's or an exchange's table as it is encoded, for [ReadTable].
-	Arguments    string
-	HasArguments bool
+	Arguments string
 
 	MessageID, CorrelationID, ContentType string
 	Persistent                            bool
@@ -116,7 +115,6 @@ func (m *Method) decodeArguments(f *fields) {
 		m.Queue = f.shortString()
 		f.bits(&m.Passive, &m.Durable, &m.Exclusive, &m.AutoDelete, &m.NoWait)
 		m.Arguments = f.longString()
-		m.HasArguments = m.Arguments != ""
 	case QueueDeclareOK:
 		m.Queue = f.shortString()
 	case QueuePurge, QueueDelete:
