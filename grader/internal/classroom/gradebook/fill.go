@@ -46,7 +46,7 @@ func (p *Pairing) Fill(marks map[string]Mark, maxScore float64) (file []byte, no
 	for i, row := range p.Rows {
 		mark, graded := byRow[i]
 		switch {
-		case !p.isStudent(row):
+		case row.Line == p.pointsRow.Line:
 			rows = append(rows, row.Cells)
 		case graded && strings.EqualFold(row.Get(p.column), "EX"):
 			note("%s is excused in the gradebook, and stays so.", p.label(row))
@@ -97,16 +97,24 @@ func withComment(cell, comment string) string {
 	return strings.TrimSpace(ownComment.ReplaceAllString(cell, "") + " " + commentMark + comment + "]")
 }
 
+// canvasColumns identify a student. Canvas finds them by their places, and so needs them in this order.
+var canvasColumns = []string{"Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section"}
+
 func (s *Sheet) importedColumns() (columns []int) {
+	if s.kind == canvasGradebook {
+		for _, heading := range canvasColumns {
+			if column := s.headed(heading); column >= 0 {
+				columns = append(columns, column)
+			}
+		}
+		return append(columns, s.column)
+	}
 	modified, comments := s.modifiedColumn(), s.commentColumn()
 	for i, heading := range s.Header {
 		keep := i == s.column || csvfile.Column(slices.Concat(nameColumns, loginColumns), heading) >= 0
-		switch s.kind {
-		case canvasGradebook:
-			keep = keep || csvfile.Column([]string{"ID", "Root Account", "Section"}, heading) >= 0
-		case moodleWorksheet:
+		if s.kind == moodleWorksheet {
 			// Moodle refuses a sheet without the time of the last grading, so in doubt all that may be it stays.
-			keep = keep || i < 2 || i == comments || i == modified || modified < 0 && i > s.column || csvfile.Fold(heading) == "identifier"
+			keep = keep || i < 2 || i == comments || i == modified || modified < 0 && i > s.column || i == s.headed("Identifier")
 		}
 		if keep {
 			columns = append(columns, i)

@@ -39,7 +39,7 @@ func pair(t *testing.T, text, column string, layout roster.Layout, students ...r
 }
 
 func TestAnImportHoldsOnlyGradedRowsAndOneColumnOfGrades(t *testing.T) {
-	const head = "Student,ID,SIS Login ID,Section,Ackbook (8)\n,,,,Manual Posting\nPoints Possible,,,,20.00\n"
+	const head = "Student,ID,SIS Login ID,Section,Ackbook (8)\nPoints Possible,,,,20.00\n"
 	filledCanvas := head + "\"Ames, Alice\",1,alice,A,12.5\n"
 	for name, test := range map[string]struct {
 		sheet, column string
@@ -56,6 +56,7 @@ func TestAnImportHoldsOnlyGradedRowsAndOneColumnOfGrades(t *testing.T) {
 			"Student,ID,Section,Ackbook (8)\nPoints Possible,,,\"10,00\"\n\"Ames, Alice\",1,A,6.25\n",
 		},
 		"tabs, which Canvas does not read": {"Student\tID\tSection\tA (8)\nAlice\t1\tA\t\n", "", roster.Canvas, "1", "Student,ID,Section,A (8)\nAlice,1,A,31.25\n"},
+		"columns in another order":         {"A (8),Section,ID,Student\n,A,1,Alice\n", "", roster.Canvas, "1", "Student,ID,Section,A (8)\nAlice,1,A,31.25\n"},
 		"no points possible": {
 			"LastName,FirstName,ID,Section,Ackbook (8)\nAmes,Alice,1,A,\n", "", roster.Canvas, "1",
 			"LastName,FirstName,ID,Section,Ackbook (8)\nAmes,Alice,1,A,31.25\n",
@@ -133,6 +134,19 @@ func TestMoodleGetsNoGradeThatItWouldSkip(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(filled), ",100,")
 	assert.Contains(t, notes[1], "above the maximum")
+}
+
+func TestNoOtherColumnIsTakenForTheStatus(t *testing.T) {
+	for sheet, tells := range map[string]bool{
+		"Identifier,Full name,Maximum Grade,Grade,Status\nParticipant 1,Alice,10,,Submitted\n": true,
+		"Identifier,Full name,Maximum Grade,Grade\nParticipant 1,Alice,10,\n":                  false,
+		"ID,Name,E-Mail,Bewertung,Bestwertung\nTeilnehmer/in1,Alice,alice7@example.com,,10\n":  false,
+	} {
+		p, err := pair(t, sheet, "", roster.Moodle, roster.Student{ID: "1"})
+		require.NoError(t, err)
+		assert.Equal(t, tells, p.TellsLateness(), sheet)
+		assert.False(t, p.Lateness("1").Late, sheet)
+	}
 }
 
 func TestGroupsAreFoundBehindTheDatesOfOverrides(t *testing.T) {

@@ -57,11 +57,12 @@ func (s *Sheet) worksheetGrade() int {
 	return -1
 }
 
-// statusColumn returns -1 if the heading is in an unknown language and there are several columns that it may be.
+// statusColumn returns -1 if there is none, or if its heading is in an unknown language and there are several columns that it may be.
 func (s *Sheet) statusColumn() int {
-	column := csvfile.Column(s.Header[:s.column], statusHeadings...)
-	followsIdentity := s.column == 3 || s.column > 3 && strings.Contains(s.Rows[0].Get(s.column-2), "@")
-	if column < 0 && followsIdentity {
+	column := csvfile.Column(s.Header, statusHeadings...)
+	isEmail := func(column int) bool { return strings.Contains(s.Rows[0].Get(column), "@") }
+	followsIdentity := s.column == 3 && !isEmail(2) || s.column > 3 && isEmail(s.column-2)
+	if column < 0 && s.headed("Grade") < 0 && followsIdentity {
 		return s.column - 1
 	}
 	return column
@@ -122,7 +123,9 @@ func (s *Sheet) readGroups() map[string][]roster.Student {
 	for column < s.column && s.everyRow(column, func(cell string) bool { return cell == "" || dateOrDash.MatchString(cell) }) {
 		column++
 	}
-	if s.status < 0 || column == s.column {
+	if s.headed("Group") >= 0 {
+		column = s.headed("Group")
+	} else if s.status < 0 || column >= s.column {
 		return nil
 	}
 	for _, row := range s.Rows {
