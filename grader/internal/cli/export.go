@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackbook/grader/internal/classroom/gradescope"
+	"ackbook/grader/internal/judge/course"
 	"ackbook/grader/internal/judge/sandbox"
 	"ackbook/grader/internal/safetext"
 	"ackbook/grader/internal/ui/report"
@@ -46,6 +47,9 @@ programming assignment. It holds the quiz keys, so keep it from students.`,
 			screen := term.New(cmd.OutOrStdout())
 			screen.Paragraph("", "Wrote "+safetext.Text(out)+". It holds the quiz keys, so keep it from students.")
 			screen.Paragraph("", "In Gradescope, set the autograder's points to "+report.Points(rules.MaxScore())+" and upload the zip.")
+			if gradescope.Needs(rules, course.Cluster) || gradescope.Needs(rules, course.Postgres) {
+				screen.Paragraph("", "These lessons need more servers. In the assignment's settings, give the container at least 2 CPUs and 3 GB.")
+			}
 			if chosen.Policy().Applies() {
 				screen.Paragraph("", "The late policy goes by the due date and the extensions that you set in Gradescope.")
 			}

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
+	"ackbook/grader/crash/servers/database"
 	"ackbook/grader/internal/classroom/assignment"
 	"ackbook/grader/internal/classroom/handout"
 	"ackbook/grader/internal/classroom/rubric"
@@ -65,7 +67,15 @@ func Export(wb *course.Workbook, a *assignment.Assignment, rubricName, zipName s
 	if err != nil {
 		return nil, err
 	}
+	if Needs(rules, course.Postgres) {
+		files["settings.sh"] = append(files["settings.sh"], "export "+database.EnvPostgres+"=$tools/postgres\n"...)
+	}
 	return rules, files.WriteZip(zipName)
+}
+
+// Needs reports whether a lesson that counts uses the server.
+func Needs(rules *rubric.Rubric, server string) bool {
+	return slices.ContainsFunc(rules.Items, func(item rubric.Item) bool { return item.Needs(server) })
 }
 
 // exported returns the rules that Export put in the workbook. The assignment may be nil.

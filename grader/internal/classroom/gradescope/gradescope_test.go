@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -158,4 +159,19 @@ func TestAnAssignmentBringsItsHiddenChecksAndLatePolicy(t *testing.T) {
 	require.Len(t, got.Tests, 3)
 	assert.Equal(t, []any{6.4, "visible", 1.6, afterPublished}, []any{got.Tests[0].Score, got.Tests[0].Visibility, got.Tests[1].Score, got.Tests[1].Visibility})
 	assert.NotContains(t, got.Tests[0].Output, "longer queue")
+}
+
+func TestPostgreSQLIsInstalledOnlyForLessonsThatCount(t *testing.T) {
+	wb := coursetest.Workbook(t)
+	wb.Items[0].Servers = []string{course.Postgres}
+	for item, want := range map[string]bool{"01": true, "02": false} {
+		name := filepath.Join(t.TempDir(), DefaultName)
+		_, err := Export(wb, nil, filepath.Join(folderOf(t, fileset.Set{"r.csv": []byte("item\n" + item)}), "r.csv"), name)
+		require.NoError(t, err)
+		archive, err := zip.OpenReader(name)
+		require.NoError(t, err)
+		settings, err := fs.ReadFile(archive, "settings.sh")
+		require.NoError(t, errors.Join(err, archive.Close()))
+		assert.Equal(t, want, strings.Contains(string(settings), "\nexport ACKBOOK_POSTGRES=$tools/postgres\n"), item)
+	}
 }

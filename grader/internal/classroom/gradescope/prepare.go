@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"ackbook/grader/crash/servers/database"
 	"ackbook/grader/internal/cachedir"
 	"ackbook/grader/internal/judge/build"
 	"ackbook/grader/internal/judge/course"
@@ -28,6 +29,11 @@ func (a Autograder) Prepare(ctx context.Context) error {
 	for _, lesson := range lessons {
 		if err := a.precompile(ctx, builder, lesson); err != nil {
 			return fmt.Errorf("compiling %s: %w", lesson.ID, err)
+		}
+	}
+	if Needs(rules, course.Postgres) {
+		if _, err := database.Open(ctx, a.Progress); err != nil {
+			return err
 		}
 	}
 	scorer := scoring.New(a.Workbook, scoring.Options{Sandbox: a.Sandbox, Progress: a.Progress, Fresh: true, TryFirstStub: true})

@@ -12,9 +12,14 @@ if ! command -v micromamba >/dev/null; then
   curl --fail --location --silent --show-error --retry 3 https://micro.mamba.pm/api/micromamba/linux-64/latest |
     tar --extract --bzip2 --directory "$tools" bin/micromamba
 fi
-oldest_go=$(awk '$1 == "go" { print $2 }' "$workbook/go.mod")
-CONDA_PKGS_DIRS=$tools/downloads micromamba create --yes --quiet --prefix "$tools/go" \
-  --override-channels --channel conda-forge "go-nocgo>=$oldest_go"
+conda_install() {
+  CONDA_PKGS_DIRS=$tools/downloads micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2"
+}
+conda_install "$tools/go" "go-nocgo>=$(awk '$1 == "go" { print $2 }' "$workbook/go.mod")"
+# PostgreSQL does not run as root, and only root can enter the folder where the grader would install it.
+if [[ -n ${ACKBOOK_POSTGRES:-} ]]; then
+  conda_install "$ACKBOOK_POSTGRES" postgresql
+fi
 rm -rf "$tools/downloads"
 
 id "$student" >/dev/null 2>&1 || useradd --system --user-group --no-create-home --shell /usr/sbin/nologin "$student"
