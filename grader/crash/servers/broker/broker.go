@@ -1,57 +1,66 @@
-// Package broker provides private RabbitMQ nodes, in Docker or as local
-// processes, and leases out their virtual hosts.
+// Package broker provides private RabbitMQ nodes and clusters, in Docker or as
+// local processes, and leases out their virtual hosts.
 //
-// A node outlives the process that started it, so that the next run finds it
-// warm. Processes share it through a folder of records and file locks; there is
-// no daemon but RabbitMQ itself.
+// A broker outlives the process that started it, so that the next run finds it
+// warm. Processes share it through a folder of records and file locks.
 package broker
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
+	"fmt"
 	"path/filepath"
-	"strings"
-	"time"
+	"slices"
+	"syscall"
 
-	"ackbook/grader/crash/servers/internal/container"
 	"ackbook/grader/crash/servers/internal/daemon"
 	"ackbook/grader/internal/cachedir"
 )
 
-// Role chooses between two nodes, each started on first use.
+// Role chooses among the brokers, each started on first use.
 type Role int
 
 const (
 	// Shared serves most checks, and the playground.
 	Shared Role = iota
-	// Restartable serves the checks that restart or crash their broker.
+	// Restartable serves the checks that restart or crash their broker, or raise an alarm.
 	Restartable
 	// Cluster has three nodes, and serves the checks that kill or freeze some.
 	Cluster
+	// PlaygroundCluster has three nodes that the user kills and freezes by hand. It serves no check.
+	PlaygroundCluster
 )
 
-func (r Role) String() string {
-	if r == Restartable {
-		return "restartable"
-	}
-	return "shared"
+// ClusterSize is the number of nodes in a cluster.
+const ClusterSize = 3
+
+var roleNames = []string{"shared", "restartable", "cluster", "playground-cluster"}
+
+func (r Role) String() string { return roleNames[r] }
+
+// roleOf returns the role of the broker that has the given folder, or -1.
+func roleOf(dir string) Role { return Role(slices.Index(roleNames, filepath.Base(dir))) }
+
+func (r Role) hasPlayground() bool { return r == Shared || r == PlaygroundCluster }
+
+// IsCluster reports whether the role's broker has several nodes.
+func (r Role) IsCluster() bool { return r == Cluster || r == PlaygroundCluster }
+
+var program = daemon.Program[*instance]{
+	Name: "RabbitMQ", Family: daemon.Brokers, New: func() *instance { return new(instance) },
+	Shutdown: syscall.SIGTERM, Abort: syscall.SIGKILL,
 }
 
-// bootLimit catches a hang. A boot takes seconds, but far longer under load.
-const bootLimit = 4 * time.Minute
+func init() { program.WatchIfAsked() }
 
-// Broker is the node of one role, or whichever replaces it.
+// Broker is the node or cluster of one role, or whichever replaces it.
 // It is safe for concurrent use and needs no closing.
 type Broker struct {
-	role     Role
-	outage   Outage
-	settings settings
-	dir      string
-	progress func(string)
+	role    Role
+	outage  Outage
+	manager daemon.Manager[*instance]
 }
 
-// Open returns the running node of a role, first installing RabbitMQ, starting the node or
+// Open returns the running broker of a role, first installing RabbitMQ, starting the broker or
 // replacing a faulty one if need be. It announces each long wait to progress, which may be nil.
 func Open(ctx context.Context, role Role, progress func(string)) (*Broker, error) {
 	if err := CheckOpenFiles(); err != nil {
@@ -61,7 +70,7 @@ func Open(ctx context.Context, role Role, progress func(string)) (*Broker, error
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.examined(ctx, examine); err != nil {
+	if _, err := b.manager.Running(ctx, examine); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -72,94 +81,41 @@ func newBroker(role Role, progress func(string)) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := cachedir.Dir(nodesDir, chosen.folder(), role.String())
-	return &Broker{role: role, settings: chosen, dir: dir, progress: progress}, err
+	m := daemon.Manager[*instance]{Program: program, Progress: progress, Persistent: role.hasPlayground(), Image: chosen.image}
+	if role.IsCluster() {
+		m.Nodes = ClusterSize
+	}
+	if chosen.kind != KindDocker {
+		m.Install = chosen.installation
+	}
+	m.Dir, err = cachedir.Dir("brokers", chosen.folder(), role.String())
+	return &Broker{role: role, manager: m}, err
 }
 
-// running returns a node that is up, starting one if there is none.
-func (b *Broker) running(ctx context.Context) (*node, error) { return b.examined(ctx, trust) }
-
-// examined returns a node that is up and passes the examination.
-func (b *Broker) examined(ctx context.Context, check examination) (*node, error) {
-	n := loadNode(b.dir)
-	if n.up() && check(ctx, n) == nil {
-		return n, nil
+// everyBroker returns a Broker, fit only for looking, for each folder under any settings.
+func everyBroker() (brokers []*Broker, err error) {
+	managers, err := program.Every()
+	for _, m := range managers {
+		if role := roleOf(m.Dir); role >= 0 {
+			brokers = append(brokers, &Broker{role: role, manager: m})
+		}
 	}
-	// It is looked at again under the lock, since somebody may have been restarting it.
-	err := b.withLife(ctx, func(found *node) (err error) {
-		n, err = b.keepOrReplace(ctx, found, check)
+	slices.SortStableFunc(brokers, func(a, b *Broker) int { return int(a.role - b.role) })
+	return brokers, err
+}
+
+// running returns an instance that is up, starting one if there is none.
+func (b *Broker) running(ctx context.Context) (*instance, error) { return b.manager.Running(ctx, nil) }
+
+// MinOpenFiles is the least limit that a node can do with. A class of 32 takes it to about 700.
+const MinOpenFiles = 1024
+
+// CheckOpenFiles returns an error, with the cure, if the limit on open files cannot be raised far enough.
+func CheckOpenFiles() error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil || limit.Max >= MinOpenFiles {
 		return err
-	})
-	return n, err
-}
-
-// withLife calls change with the node's record, or nil, while no one else can alter it.
-func (b *Broker) withLife(ctx context.Context, change func(*node) error) error {
-	life := b.lock(lifeLock)
-	defer life.Close()
-	if err := daemon.Await(ctx, life.TryLock, func() { b.say("Waiting for RabbitMQ to start") }); err != nil {
-		return err
 	}
-	return change(loadNode(b.dir))
-}
-
-// start boots a new node in the first way that the settings and the machine allow.
-func (b *Broker) start(ctx context.Context) (*node, error) {
-	if b.settings.kind == KindLocal {
-		return b.startLocally(ctx)
-	}
-	endpoint := container.Endpoint(ctx)
-	e, err := container.Reach(ctx, endpoint)
-	answered := err == nil
-	var n *node
-	if answered {
-		err = e.Fetch(ctx, b.settings.image, b.say)
-	}
-	if err == nil {
-		n, err = b.bootNew(ctx, "in Docker", node{Docker: &dockerHost{container.New(endpoint, b.settings.image, b.dir)}})
-	}
-	if err == nil || b.settings.kind == KindDocker || ctx.Err() != nil {
-		return n, err
-	}
-	if answered {
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		b.say("Doing without Docker: " + reason)
-	}
-	return b.startLocally(ctx)
-}
-
-func (b *Broker) startLocally(ctx context.Context) (*node, error) {
-	scripts, err := b.settings.installation(ctx, b.say)
-	if err != nil {
-		return nil, err
-	}
-	return b.bootNew(ctx, "as a local process", node{Local: &localHost{Scripts: scripts}})
-}
-
-// bootNew gives n, which names only its host, an identity and boots it.
-func (b *Broker) bootNew(ctx context.Context, how string, n node) (*node, error) {
-	ports, err := daemon.FreePorts(2)
-	if err != nil {
-		return nil, err
-	}
-	n.dir, n.ID, n.Password, n.AMQPPort, n.HTTPPort = b.dir, rand.Text(), rand.Text(), ports[0], ports[1]
-	b.say("Starting RabbitMQ " + how)
-	if err := n.boot(ctx); err != nil {
-		return nil, errors.Join(err, n.discard(context.WithoutCancel(ctx)))
-	}
-	return &n, nil
-}
-
-func (b *Broker) say(message string) {
-	if b.progress != nil {
-		b.progress(message)
-	}
-}
-
-func (b *Broker) siblingUp() bool {
-	sibling := Shared
-	if b.role == Shared {
-		sibling = Restartable
-	}
-	return loadNode(filepath.Join(filepath.Dir(b.dir), sibling.String())).up()
+	return fmt.Errorf("the hard limit on open files is %d, and RabbitMQ needs %d: use a new terminal where \"ulimit -n\" has not lowered it, "+
+		"or raise nofile in /etc/security/limits.conf or in the container's settings", limit.Max, MinOpenFiles)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,8 +20,8 @@ import (
 	"ackbook/grader/crash/servers/internal/daemon"
 )
 
-// TestLifeOfANode is one story, because every boot costs seconds.
-func TestLifeOfANode(t *testing.T) {
+// TestOneNode is one story, because every boot costs seconds.
+func TestOneNode(t *testing.T) {
 	useOwnHome(t)
 	for _, chapter := range []struct {
 		name string
@@ -69,7 +70,7 @@ func testSharedStart(t *testing.T) {
 
 	all := strings.Join(said, "")
 	assert.Equal(t, 1, strings.Count(all, "grader broker stop"), all)
-	assert.Equal(t, len(said), strings.Count(all, "leased on "+record(t, open(t, Restartable)).addr()), all)
+	assert.Equal(t, len(said), strings.Count(all, "leased on "+record(t, open(t, Restartable)).Nodes[0].Addr()), all)
 }
 
 func testReuse(t *testing.T) {
@@ -166,29 +167,29 @@ func testCrash(t *testing.T) {
 // testReadiness puts the node back into the last moment of its boot, which is too short to catch.
 func testReadiness(t *testing.T) {
 	n := record(t, open(t, Restartable))
-	eval := func(script string) error { return n.host().control(t.Context(), n, "eval", script) }
+	eval := func(script string) error { return n.eval(t.Context(), script) }
 
 	// RabbitMQ 3.10 counts itself as running even then, and so is safe to use.
 	counted := eval(`rabbit_boot_state:set(core_started), [_] = rabbit_nodes:all_running().`) == nil
-	assert.Equal(t, counted, n.answers(t.Context()))
+	assert.Equal(t, counted, n.countsAsRunning(t.Context(), n.Nodes[0]))
 
 	require.NoError(t, eval(`rabbit_boot_state:set(ready).`))
-	assert.True(t, n.answers(t.Context()))
+	assert.True(t, n.countsAsRunning(t.Context(), n.Nodes[0]))
 }
 
 func testReplacement(t *testing.T) {
 	b := open(t, Restartable)
 	old, dead := lease(t, b), record(t, b)
-	require.NoError(t, dead.host().kill(t.Context()))
+	require.NoError(t, dead.Nodes[0].Host().Stop(t.Context(), syscall.SIGKILL))
 	assert.True(t, lost(old))
 	assert.ErrorIs(t, old.Restart(t.Context()), errLost)
 
 	starter := child(t, Restartable, noOutage)
 	require.NoError(t, starter.Start())
-	var abandoned *node
+	var abandoned *instance
 	require.NoError(t, daemon.Await(t.Context(), func() (bool, error) {
-		abandoned = loadNode(b.dir)
-		return abandoned != nil && abandoned.ID != dead.ID && abandoned.host().alive(), nil
+		abandoned = b.manager.Load()
+		return abandoned != nil && abandoned.ID != dead.ID && abandoned.Nodes[0].Host().Alive(), nil
 	}, nil))
 	require.NoError(t, starter.Process.Kill())
 	require.Error(t, starter.Wait())
@@ -207,35 +208,35 @@ func testStop(t *testing.T) {
 	running, err := Running(t.Context())
 	require.NoError(t, err)
 	require.Len(t, running, 1)
-	assert.Equal(t, n.addr(), running[0].Addr)
+	assert.Equal(t, n.Nodes[0].Addr(), running[0].Addr)
 	assertOnlyOnLoopback(t, n)
 
 	stopped, err := Stop(t.Context(), nil)
 	require.NoError(t, err)
 	assert.Equal(t, 1, stopped)
 	assertGone(t, n)
-	assert.NoDirExists(t, dataPath(n))
+	assert.NoDirExists(t, filepath.Join(n.Dir(), "data"))
 	running, err = Running(t.Context())
 	require.NoError(t, err)
 	assert.Empty(t, running)
 }
 
-func assertGone(t *testing.T, n *node) {
+func assertGone(t *testing.T, n *instance) {
 	t.Helper()
-	assert.False(t, n.host().alive())
-	if n.Local != nil {
-		assert.False(t, n.Local.Server.Alive(), "the server")
-		assert.False(t, n.Local.EPMD.Alive(), "epmd")
+	for _, node := range n.Nodes {
+		assert.False(t, node.Host().Alive(), "the server")
 	}
+	assert.False(t, n.Helper.Alive(), "epmd")
+	assert.False(t, n.Watcher.Alive(), "the watcher")
 }
 
 // assertOnlyOnLoopback binds the node's ports on another address. On Linux that
 // fails for a port which is open on every interface.
-func assertOnlyOnLoopback(t *testing.T, n *node) {
+func assertOnlyOnLoopback(t *testing.T, n *instance) {
 	t.Helper()
-	ports := []int{n.AMQPPort, n.HTTPPort}
-	if n.Local != nil {
-		ports = append(ports, n.Local.EPMDPort, n.Local.DistPort)
+	var ports []int
+	for _, node := range n.Nodes {
+		ports = append(ports, node.Ports...)
 	}
 	for _, port := range ports {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2), Port: port})

@@ -5,21 +5,20 @@ package broker
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/ory/dockertest/v3/docker"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ackbook/grader/crash/servers/internal/container"
+	"ackbook/grader/crash/servers/internal/daemon"
 	"ackbook/grader/internal/cachedir"
 )
 
 func TestDockerContainer(t *testing.T) {
 	choose(t, KindDocker, "", "")
 	useOwnHome(t)
-	endpoint := container.Endpoint(t.Context())
+	endpoint := daemon.Endpoint(t.Context())
 	choose(t, "", "", "")
 
 	t.Log("With no settings, the engine of the current context is preferred to a local node.")
@@ -30,7 +29,7 @@ func TestDockerContainer(t *testing.T) {
 		require.NoError(t, err, string(output))
 	}
 	b := open(t, Shared)
-	first := record(t, b).Docker
+	first := record(t, b).Nodes[0].Docker
 	require.NotNil(t, first)
 	assert.Equal(t, endpoint, first.Endpoint)
 
@@ -49,7 +48,7 @@ func TestDockerContainer(t *testing.T) {
 	t.Log("A container whose record was deleted is replaced, and its volume goes with it.")
 	require.NoError(t, os.RemoveAll(os.Getenv(cachedir.Env)))
 	open(t, Shared)
-	assert.False(t, first.alive())
+	assert.False(t, first.Alive())
 	require.Len(t, inspected.Mounts, 1)
 	_, err = client.InspectVolume(inspected.Mounts[0].Name)
 	assert.ErrorIs(t, err, docker.ErrNoSuchVolume)
@@ -70,8 +69,11 @@ func TestDockerWithoutItsImageGivesWayToALocalNode(t *testing.T) {
 		"rabbitmq/current/erlang/bin/erl", "rabbitmq/current/erlang/bin/epmd")
 	t.Setenv(cachedir.Env, root)
 	var news []string
-	b := Broker{settings: settings{image: absentImage}, dir: filepath.Join(root, "rabbitmq"), progress: func(line string) { news = append(news, line) }}
-	_, err := b.start(t.Context())
+	choose(t, "", "", "")
+	b, err := newBroker(Shared, func(line string) { news = append(news, line) })
+	require.NoError(t, err)
+	b.manager.Image = absentImage
+	_, err = b.running(t.Context())
 	assert.ErrorContains(t, err, "broken installation")
 	require.Len(t, news, 3)
 	assert.Contains(t, news[1], "Doing without Docker: cannot get the image")

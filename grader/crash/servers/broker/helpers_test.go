@@ -75,8 +75,8 @@ func child(t *testing.T, role Role, outage Outage) *exec.Cmd {
 // useOwnHome gives a test nodes that it may kill, of the kind that the user's are.
 func useOwnHome(t *testing.T) {
 	t.Helper()
-	if usual := record(t, open(t, Shared)); usual.Local != nil {
-		t.Setenv(EnvRabbitMQ, usual.Local.Scripts) // rather than install another
+	if usual := record(t, open(t, Shared)); usual.local() {
+		t.Setenv(EnvRabbitMQ, usual.Nodes[0].Local.Programs) // rather than install another
 	}
 	t.Setenv(cachedir.Env, filepath.Join(t.TempDir(), "Zoë's cache"))
 	t.Cleanup(func() {
@@ -92,9 +92,9 @@ func open(t *testing.T, role Role) *Broker {
 	return b
 }
 
-func record(t *testing.T, b *Broker) *node {
+func record(t *testing.T, b *Broker) *instance {
 	t.Helper()
-	n := loadNode(b.dir)
+	n := b.manager.Load()
 	require.NotNil(t, n)
 	return n
 }
@@ -145,4 +145,4 @@ func depth(t *testing.T, l *Lease, queue string) int {
 }
 
 // lost reports whether the node has died or been stopped since the lease began.
-func lost(l *Lease) bool { return !loadNode(l.broker.dir).upAs(l.nodeID) }
+func lost(l *Lease) bool { return !l.broker.manager.Load().upAs(l.instanceID) }

@@ -71,5 +71,5 @@ func TestFailedBootShowsTheOutputAndLeavesNoNode(t *testing.T) {
 	brokers, err := everyBroker()
 	require.NoError(t, err)
 	require.Len(t, brokers, 1)
-	assert.Nil(t, loadNode(brokers[0].dir))
+	assert.Nil(t, brokers[0].manager.Load())
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -21,21 +22,22 @@ type Lease struct {
 	// Addrs holds the AMQP address of each node, in order. Addr is the last, which is never killed or frozen.
 	Addrs []string
 
-	broker   *Broker
-	nodeID   string
-	era      string
-	slot     *flock.Flock
-	crash    *flock.Flock
-	group    *flock.Flock
-	use      *flock.Flock
-	outage   *flock.Flock
-	released sync.Once
+	broker     *Broker
+	instanceID string
+	generation string
+	slot       *flock.Flock
+	crash      *flock.Flock
+	group      *flock.Flock
+	use        *flock.Flock
+	outage     *flock.Flock
+	released   sync.Once
 }
 
-// Lease takes a vhost from the node's pool, waiting if all are held.
-// If the node has died, or can no longer make a vhost, it is replaced first.
+// Lease takes a vhost from the broker's pool, waiting if all are held.
+// If the broker has died, or can no longer make a vhost, it is replaced first.
 func (b *Broker) Lease(ctx context.Context) (*Lease, error) {
-	l := &Lease{broker: b, group: b.lock(groupLock(b.outage)), crash: b.lock(crashLock), use: b.lock(useLock), outage: b.lock(outageLock)}
+	lock := b.manager.Lock
+	l := &Lease{broker: b, group: lock(groupLock(b.outage)), crash: lock(crashLock), use: lock(useLock), outage: lock(outageLock)}
 	if err := l.acquire(ctx); err != nil {
 		l.Release(false)
 		return nil, fmt.Errorf("cannot lease a vhost: %w", err)
@@ -63,38 +65,41 @@ func (l *Lease) acquire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n, err := l.broker.running(ctx)
-	if err != nil || l.take(ctx, n) == nil {
+	in, err := l.broker.running(ctx)
+	if err != nil || l.take(ctx, in) == nil {
 		return err
 	}
 	if err := l.broker.mend(ctx); err != nil {
 		return err
 	}
-	if n, err = l.broker.running(ctx); err != nil {
+	if in, err = l.broker.running(ctx); err != nil {
 		return err
 	}
-	return l.take(ctx, n)
+	return l.take(ctx, in)
 }
 
-// take gives the lease its slot's vhost on the node, empty.
-func (l *Lease) take(ctx context.Context, n *node) error {
-	l.nodeID, l.era = n.ID, n.era()
-	l.Addr, l.User, l.Password = n.addr(), l.Vhost, n.passwordOf(l.Vhost)
-	l.Addrs = []string{l.Addr}
+// take gives the lease its slot's vhost, empty.
+func (l *Lease) take(ctx context.Context, in *instance) error {
+	l.instanceID, l.generation = in.ID, in.Generation
+	l.Addrs = nil
+	for _, n := range in.Nodes {
+		l.Addrs = append(l.Addrs, n.Addr())
+	}
+	l.Addr, l.User, l.Password = l.Addrs[len(l.Addrs)-1], l.Vhost, in.PasswordOf(l.Vhost)
 
-	// A slot's file holds the node's era only while its vhost is known to be empty.
+	// A slot's file holds the broker's generation only while its vhost is known to be empty.
 	// Overwriting the mark now leaves the slot dirty if this process dies.
-	if mark, _ := os.ReadFile(l.slot.Path()); string(mark) == l.era {
+	if mark, _ := os.ReadFile(l.slot.Path()); string(mark) == l.generation {
 		return l.mark("-")
 	}
-	return n.renewVhost(ctx, l.Vhost)
+	return in.renewVhost(ctx, l.Vhost)
 }
 
 // trySlot takes the lowest free slot, so that few vhosts ever exist.
 func (l *Lease) trySlot() (bool, error) {
 	for i := range slots {
 		name := fmt.Sprintf("lease-%03d", i)
-		slot := flock.New(filepath.Join(l.broker.dir, name))
+		slot := flock.New(filepath.Join(l.broker.manager.Dir, name))
 		if locked, err := slot.TryLock(); locked || err != nil {
 			l.slot, l.Vhost = slot, name
 			return locked, err
@@ -129,12 +134,33 @@ func (l *Lease) Outage() Outage { return l.broker.outage }
 func (l *Lease) URL() string { return amqpURL(l.Addr, l.User, l.Password, l.Vhost) }
 
 // Leader returns the index in Addrs of the node that leads a quorum queue, or is the home of a classic one.
+// Ask outside an outage: the broker may wait for a node that is down.
 func (l *Lease) Leader(ctx context.Context, queue string) (node int, err error) {
-	n := loadNode(l.broker.dir)
-	if !n.upAs(l.nodeID) {
+	in := l.broker.manager.Load()
+	if !in.upAs(l.instanceID) {
 		return 0, errLost
 	}
-	return 0, n.get(ctx, nil, "queues", l.Vhost, queue)
+	var q queueInfo
+	if err := in.get(ctx, &q, "queues", l.Vhost, queue); err != nil {
+		return 0, err
+	}
+	if node = in.nodeIndex(q.leader()); node < 0 {
+		return 0, fmt.Errorf("the queue %q has no leader", queue)
+	}
+	return node, nil
+}
+
+// SetPolicy gives the vhost a policy, in the form that the management API takes.
+// Call unset before a clean Release.
+func (l *Lease) SetPolicy(ctx context.Context, name string, policy any) (unset func() error, err error) {
+	in := l.broker.manager.Load()
+	if !in.upAs(l.instanceID) {
+		return nil, errLost
+	}
+	unset = func() error {
+		return in.call(context.WithoutCancel(ctx), http.MethodDelete, nil, nil, "policies", l.Vhost, name)
+	}
+	return unset, in.call(ctx, http.MethodPut, policy, nil, "policies", l.Vhost, name)
 }
 
 // Release ends the lease; later calls do nothing. Clean promises that the holder
@@ -143,7 +169,7 @@ func (l *Lease) Leader(ctx context.Context, queue string) (node int, err error) 
 func (l *Lease) Release(clean bool) {
 	l.released.Do(func() {
 		if clean {
-			_ = l.mark(l.era) // unmarked, the vhost is merely made again
+			_ = l.mark(l.generation) // unmarked, the vhost is merely made again
 		}
 		for _, lock := range []*flock.Flock{l.outage, l.use, l.crash, l.group, l.slot} {
 			if lock != nil {

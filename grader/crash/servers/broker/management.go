@@ -3,9 +3,6 @@ package broker
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,28 +29,36 @@ type statusError struct {
 
 func (e *statusError) Error() string { return e.text }
 
-func (n *node) managementURL() string { return "http://" + daemon.Loopback(n.HTTPPort) }
+func managementURL(n *daemon.Node) string { return "http://" + daemon.Loopback(n.Ports[httpPort]) }
 
-// call makes one request of the management API. Either of in and out may be nil.
-func (n *node) call(ctx context.Context, method string, in, out any, path ...string) error {
+// call makes one request of the management API. Either of send and out may be nil.
+func (in *instance) call(ctx context.Context, method string, send, out any, path ...string) error {
+	n, err := in.contact()
+	if err != nil {
+		return err
+	}
+	return in.callNode(ctx, n, method, send, out, path...)
+}
+
+func (in *instance) callNode(ctx context.Context, n *daemon.Node, method string, send, out any, path ...string) error {
 	segments := []string{"/api"}
 	for _, segment := range path {
 		segments = append(segments, url.PathEscape(segment))
 	}
 	endpoint := strings.Join(segments, "/")
 	var body bytes.Buffer
-	if in != nil {
-		if err := json.NewEncoder(&body).Encode(in); err != nil {
+	if send != nil {
+		if err := json.NewEncoder(&body).Encode(send); err != nil {
 			return err
 		}
 	}
 	ctx, cancel := deadline.WithTimeout(ctx, time.Minute, errors.New("no answer in a minute"))
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, n.managementURL()+endpoint, &body)
+	request, err := http.NewRequestWithContext(ctx, method, managementURL(n)+endpoint, &body)
 	if err != nil {
 		return err
 	}
-	request.SetBasicAuth(adminUser, n.Password)
+	request.SetBasicAuth(daemon.AdminUser, in.Password)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := managementClient.Do(request)
 	if err != nil {
@@ -72,36 +77,36 @@ func (n *node) call(ctx context.Context, method string, in, out any, path ...str
 	return json.NewDecoder(response.Body).Decode(out)
 }
 
-func (n *node) get(ctx context.Context, out any, path ...string) error {
-	return n.call(ctx, http.MethodGet, nil, out, path...)
+func (in *instance) get(ctx context.Context, out any, path ...string) error {
+	return in.call(ctx, http.MethodGet, nil, out, path...)
 }
 
-func (n *node) put(ctx context.Context, fields map[string]string, path ...string) error {
-	return n.call(ctx, http.MethodPut, fields, nil, path...)
+func (in *instance) put(ctx context.Context, fields map[string]string, path ...string) error {
+	return in.call(ctx, http.MethodPut, fields, nil, path...)
 }
 
 // createVhost makes a vhost, and a user of the same name who can enter no other.
-func (n *node) createVhost(ctx context.Context, name, userTags string) error {
-	if err := n.put(ctx, map[string]string{}, "vhosts", name); err != nil {
+func (in *instance) createVhost(ctx context.Context, name, userTags string) error {
+	if err := in.put(ctx, map[string]string{}, "vhosts", name); err != nil {
 		return err
 	}
-	if err := n.put(ctx, map[string]string{"password": n.passwordOf(name), "tags": userTags}, "users", name); err != nil {
+	if err := in.put(ctx, map[string]string{"password": in.PasswordOf(name), "tags": userTags}, "users", name); err != nil {
 		return err
 	}
-	return n.put(ctx, map[string]string{"configure": ".*", "write": ".*", "read": ".*"}, "permissions", name, name)
+	err := in.put(ctx, map[string]string{"configure": ".*", "write": ".*", "read": ".*"}, "permissions", name, name)
+	if err != nil || len(in.Nodes) == 1 {
+		return err
+	}
+	// A change is confirmed once a majority has it, so one node may still be behind.
+	return daemon.AwaitNodes(ctx, in.serving(), func(_ context.Context, n *daemon.Node) (bool, error) {
+		return accepts(in.vhostURL(n, name)), nil
+	})
 }
 
 // renewVhost deletes a vhost, which closes its connections, and makes it again.
-func (n *node) renewVhost(ctx context.Context, name string) error {
-	if err := n.call(ctx, http.MethodDelete, nil, nil, "vhosts", name); err != nil && !errors.Is(err, errNotFound) {
+func (in *instance) renewVhost(ctx context.Context, name string) error {
+	if err := in.call(ctx, http.MethodDelete, nil, nil, "vhosts", name); err != nil && !errors.Is(err, errNotFound) {
 		return err
 	}
-	return n.createVhost(ctx, name, "")
-}
-
-// passwordOf derives a user's password, so that none has to be stored.
-func (n *node) passwordOf(user string) string {
-	mac := hmac.New(sha256.New, []byte(n.Password))
-	mac.Write([]byte(user))
-	return hex.EncodeToString(mac.Sum(nil)[:12])
+	return in.createVhost(ctx, name, "")
 }

@@ -24,8 +24,15 @@ const (
 	MajorityFrozen
 )
 
-func (r Role) outages() []Outage {
-	return map[Role][]Outage{Restartable: {Alarm}, Cluster: {NodeKilled, MajorityFrozen}}[r]
+// groups returns the kinds of lease that the role's broker gives.
+func (r Role) groups() []Outage {
+	switch r {
+	case Restartable:
+		return []Outage{noOutage, Alarm}
+	case Cluster:
+		return []Outage{noOutage, NodeKilled, MajorityFrozen}
+	}
+	return []Outage{noOutage}
 }
 
 var errNoOutage = errors.New("the lease is not for an outage that this broker can have")
@@ -46,7 +53,7 @@ func (b *Broker) For(o Outage) *Broker {
 // and the next lease or outage waits for the node. So do not use that lease for another run.
 func (l *Lease) BeginOutage(ctx context.Context) (end func() error, err error) {
 	b := l.broker
-	if !slices.Contains(b.role.outages(), b.outage) {
+	if b.outage == noOutage || !slices.Contains(b.role.groups(), b.outage) {
 		return nil, errNoOutage
 	}
 	if err := b.awaitRecovery(ctx); err != nil {
@@ -55,13 +62,13 @@ func (l *Lease) BeginOutage(ctx context.Context) (end func() error, err error) {
 	if err := daemon.Await(ctx, l.outage.TryRLock, nil); err != nil {
 		return nil, err
 	}
-	err = l.together(ctx, func(ctx context.Context, n *node) error {
+	err = l.together(ctx, func(ctx context.Context, in *instance) error {
 		// Recorded first, so that the next user ends an outage that was only half begun.
-		n.Outage = b.outage
-		if err := n.save(); err != nil {
+		in.Outage = b.outage
+		if err := in.Save(); err != nil {
 			return err
 		}
-		return n.beginOutage(ctx)
+		return in.beginOutage(ctx)
 	})
 	if err != nil {
 		return nil, errors.Join(err, l.leaveOutage(ctx))
@@ -70,7 +77,7 @@ func (l *Lease) BeginOutage(ctx context.Context) (end func() error, err error) {
 		if err := l.leaveOutage(ctx); err != nil || b.outage == NodeKilled {
 			return err
 		}
-		if err := b.awaitRecovery(ctx); err != nil || loadNode(b.dir).upAs(l.nodeID) {
+		if err := b.awaitRecovery(ctx); err != nil || b.manager.Load().upAs(l.instanceID) {
 			return err
 		}
 		return errLost
@@ -93,55 +100,71 @@ func (b *Broker) awaitRecovery(ctx context.Context) error {
 // tryRecovery ends an outage that no lease needs any more, and reports whether there is now none.
 // A broker that does not recover is left for the next user to replace.
 func (b *Broker) tryRecovery(ctx context.Context, wait bool) (over bool, err error) {
-	if n := loadNode(b.dir); n == nil || n.Outage == noOutage {
+	if in := b.manager.Load(); in == nil || in.Outage == noOutage {
 		return true, nil
 	}
-	lock := b.lock(outageLock)
+	lock := b.manager.Lock(outageLock)
 	defer lock.Close()
 	if last, err := lock.TryLock(); !last {
 		return false, err
 	}
-	return wait, b.withLife(ctx, func(n *node) error {
-		if !n.up() || n.Outage == noOutage {
+	return wait, b.manager.Locked(ctx, func(in *instance) error {
+		if !in.Up() || in.Outage == noOutage {
 			return nil
 		}
-		limited, cancel := deadline.WithTimeout(ctx, bootLimit, errSilent)
+		limited, cancel := deadline.WithTimeout(ctx, daemon.BootLimit, errSilent)
 		defer cancel()
-		err := n.endOutage(limited)
+		err := in.endOutage(limited)
 		if err == nil && wait {
-			n.Outage = noOutage
+			if err = in.awaitNodes(limited); err == nil {
+				in.Outage = noOutage
+			}
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		n.Ready = err == nil
-		return n.save()
+		return in.SetReady(err == nil)
 	})
 }
 
-func (n *node) beginOutage(ctx context.Context) error { return n.setAlarm(ctx, true) }
+func (in *instance) beginOutage(ctx context.Context) error {
+	switch in.Outage {
+	case NodeKilled:
+		return in.takeDown(ctx, Killed, 0)
+	case MajorityFrozen:
+		return in.takeDown(ctx, Frozen, 0, 1)
+	default:
+		return in.setAlarm(ctx, true)
+	}
+}
 
-func (n *node) endOutage(ctx context.Context) error { return n.setAlarm(ctx, false) }
+// endOutage can be called again, however far an earlier call got.
+func (in *instance) endOutage(ctx context.Context) error {
+	if in.Outage == Alarm {
+		return in.setAlarm(ctx, false)
+	}
+	return in.revive(ctx, in.everyNode()...)
+}
 
 // setMemoryLimit takes a serial number, because the rabbitmqctl of a process that died may arrive after a later one.
 const setMemoryLimit = `case persistent_term:get(ackbook_change, 0) < %[1]d of
 	true -> persistent_term:put(ackbook_change, %[1]d), vm_memory_monitor:set_vm_memory_high_watermark({absolute, %[2]d});
 	false -> ok end.`
 
-func (n *node) setAlarm(ctx context.Context, raised bool) error {
+func (in *instance) setAlarm(ctx context.Context, raised bool) error {
 	limit := 1_000_000_000
 	if raised {
 		limit = 1
 	}
-	n.LimitChanges++
-	if err := n.save(); err != nil {
+	in.LimitChanges++
+	if err := in.Save(); err != nil {
 		return err
 	}
-	if err := n.host().control(ctx, n, "eval", fmt.Sprintf(setMemoryLimit, n.LimitChanges, limit)); err != nil {
+	if err := in.eval(ctx, fmt.Sprintf(setMemoryLimit, in.LimitChanges, limit)); err != nil {
 		return err
 	}
 	return daemon.Await(ctx, func() (bool, error) {
-		err := n.alarm(ctx)
+		err := in.alarm(ctx)
 		if errors.Is(err, ErrAlarm) {
 			return raised, nil
 		}

@@ -42,7 +42,7 @@ func leaseLater(t *testing.T, b *Broker) <-chan *Lease {
 func awaitQueue(t *testing.T, b *Broker) {
 	t.Helper()
 	require.NoError(t, daemon.Await(t.Context(), func() (bool, error) {
-		open, err := b.available(queueLock, (*flock.Flock).TryRLock)
+		open, err := available(b.manager.Dir, queueLock, (*flock.Flock).TryRLock)
 		return !open, err
 	}, nil))
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,23 +19,40 @@ const LongestQueueName = 255
 type Queue struct {
 	Name    string `json:"name"`
 	Durable bool   `json:"durable"`
+	// Type is "classic", "quorum" or "stream".
+	Type string `json:"type"`
+	// Node is the queue's leader, or the home of a classic one. It counts from 1, and is 0 outside a cluster.
+	Node int `json:"leader_node,omitempty"`
 	// Ready counts the messages that wait for a consumer.
 	Ready int `json:"messages_ready"`
 	// Unacked counts those that a consumer holds.
 	Unacked int `json:"messages_unacknowledged"`
 }
 
+// queueInfo is a queue as the management API describes it.
+type queueInfo struct {
+	Queue
+	Leader string `json:"leader"`
+	Home   string `json:"node"`
+}
+
+func (q queueInfo) leader() string { return cmp.Or(q.Leader, q.Home) }
+
 // Queues lists the playground's queues by name.
 func (b *Broker) Queues(ctx context.Context) ([]Queue, error) {
-	n, err := b.running(ctx)
+	in, err := b.playground(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.ensurePlayground(ctx); err != nil {
-		return nil, err
+	var found []queueInfo
+	err = in.get(ctx, &found, "queues", playground)
+	queues := []Queue{}
+	for _, q := range found {
+		if b.role.IsCluster() {
+			q.Node = in.nodeIndex(q.leader()) + 1
+		}
+		queues = append(queues, q.Queue)
 	}
-	var queues []Queue
-	err = n.get(ctx, &queues, "queues", playground)
 	slices.SortFunc(queues, func(a, b Queue) int { return strings.Compare(a.Name, b.Name) })
 	return queues, err
 }

@@ -34,40 +34,37 @@ func (l *Lease) mayRestart() bool { return l.broker.role == Restartable && l.bro
 
 // Restart cleanly restarts the node as soon as no lease is using it.
 func (b *Broker) Restart(ctx context.Context) error {
-	n, err := b.running(ctx)
+	in, err := b.running(ctx)
 	if err != nil {
 		return err
 	}
-	use := b.lock(useLock)
+	use := b.manager.Lock(useLock)
 	defer use.Close()
-	if err := daemon.Await(ctx, use.TryLock, func() { b.say("Waiting for running checks to finish") }); err != nil {
+	if err := daemon.Await(ctx, use.TryLock, func() { b.manager.Say("Waiting for running checks to finish") }); err != nil {
 		return err
 	}
-	return b.interrupt(ctx, n.ID, restart)
+	return b.interrupt(ctx, in.ID, restart)
 }
 
-func restart(ctx context.Context, n *node) error {
-	if err := n.markNotReady(); err != nil {
+func restart(ctx context.Context, in *instance) error {
+	if err := in.SetReady(false); err != nil {
 		return err
 	}
-	if err := n.host().control(ctx, n, "eval", stopAndStart); err != nil {
+	if err := in.eval(ctx, stopAndStart); err != nil {
 		return fmt.Errorf("cannot restart RabbitMQ: %w", err)
 	}
-	return n.awaitReady(ctx)
-}
-
-// markNotReady has the next user replace the node, if this process dies before it is ready again.
-func (n *node) markNotReady() error {
-	n.Ready = false
-	return n.save()
+	if err := in.awaitNodes(ctx); err != nil {
+		return fmt.Errorf("RabbitMQ did not start: %w", err)
+	}
+	return in.SetReady(true)
 }
 
 // together waits until every other lease is released or is here too. Then one of them calls strike for all.
-func (l *Lease) together(ctx context.Context, strike func(context.Context, *node) error) (err error) {
+func (l *Lease) together(ctx context.Context, strike func(context.Context, *instance) error) (err error) {
 	b := l.broker
 	// Nothing is struck while the lock is shared, so the next strike to be counted is a later one.
-	before := loadNode(b.dir)
-	if !before.upAs(l.nodeID) {
+	before := b.manager.Load()
+	if !before.upAs(l.instanceID) {
 		return errLost
 	}
 	if err := l.use.Unlock(); err != nil {
@@ -77,7 +74,7 @@ func (l *Lease) together(ctx context.Context, strike func(context.Context, *node
 	served := false
 	err = b.awaitOthers(ctx, func() (bool, error) {
 		locked, err := l.use.TryLock()
-		now := loadNode(b.dir)
+		now := b.manager.Load()
 		if now == nil || now.ID != before.ID {
 			return false, errLost
 		}
@@ -87,12 +84,12 @@ func (l *Lease) together(ctx context.Context, strike func(context.Context, *node
 	if err != nil || served {
 		return err
 	}
-	return b.interrupt(ctx, before.ID, func(ctx context.Context, n *node) error {
-		if err := strike(ctx, n); err != nil {
-			return errors.Join(err, n.markNotReady())
+	return b.interrupt(ctx, before.ID, func(ctx context.Context, in *instance) error {
+		if err := strike(ctx, in); err != nil {
+			return errors.Join(err, in.SetReady(false))
 		}
-		n.Strikes++
-		return n.save()
+		in.Strikes++
+		return in.Save()
 	})
 }
 
@@ -113,34 +110,35 @@ func (l *Lease) CrashAfter(ctx context.Context, last func() error) (err error) {
 	if err := l.broker.awaitOthers(ctx, l.crash.TryLock); err != nil {
 		return err
 	}
-	return l.broker.interrupt(ctx, l.nodeID, func(ctx context.Context, n *node) error {
+	return l.broker.interrupt(ctx, l.instanceID, func(ctx context.Context, in *instance) error {
 		// RabbitMQ 3 can lose its latest declaration in a crash, and with it a whole
 		// queue. Any later change of metadata takes that declaration to disk.
-		crash := rand.Text()
-		err := n.put(ctx, map[string]string{"value": crash}, "global-parameters", "crash")
+		err := in.put(ctx, map[string]string{"value": rand.Text()}, "global-parameters", "crash")
 		if err == nil {
 			err = last()
 		}
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(n.markNotReady(), n.host().kill(ctx)); err != nil {
+		if err := errors.Join(in.SetReady(false), in.takeDown(ctx, Killed, 0)); err != nil {
 			return err
 		}
-		n.Era = crash
-		return n.boot(ctx)
+		if err := in.Boot(ctx); err != nil {
+			return fmt.Errorf("RabbitMQ did not start: %w", err)
+		}
+		return in.SetReady(true)
 	})
 }
 
 // interrupt runs outage on the node with the given ID, while no one else can alter its record.
-func (b *Broker) interrupt(ctx context.Context, id string, outage func(context.Context, *node) error) error {
-	return b.withLife(ctx, func(n *node) error {
-		if !n.upAs(id) {
+func (b *Broker) interrupt(ctx context.Context, id string, outage func(context.Context, *instance) error) error {
+	return b.manager.Locked(ctx, func(in *instance) error {
+		if !in.upAs(id) {
 			return errLost
 		}
 		// Others depend on the outage ending, so this caller's cancellation does not cut it short.
-		ctx, cancel := deadline.WithTimeout(context.WithoutCancel(ctx), bootLimit, context.DeadlineExceeded)
+		ctx, cancel := deadline.WithTimeout(context.WithoutCancel(ctx), daemon.BootLimit, context.DeadlineExceeded)
 		defer cancel()
-		return outage(ctx, n)
+		return outage(ctx, in)
 	})
 }

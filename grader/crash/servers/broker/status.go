@@ -1,18 +1,18 @@
 package broker
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-
-	"ackbook/grader/internal/cachedir"
 )
 
-// Status describes a running node.
+// Status describes one node of a broker that is up.
 type Status struct {
-	Role    string `json:"role"`
+	Role string `json:"role"`
+	// Node counts from 1, and is 0 outside a cluster.
+	Node    int    `json:"node,omitempty"`
+	State   State  `json:"state"`
 	Kind    string `json:"kind"`
 	Version string `json:"version"`
 	// Place names the container, or the process and its installation.
@@ -20,7 +20,7 @@ type Status struct {
 	Addr  string `json:"address"`
 	// Selected is false for a node that was started under other settings.
 	Selected bool `json:"selected"`
-	// Playground is set for the shared node.
+	// Playground is set if the broker has one.
 	Playground *Access `json:"playground,omitempty"`
 }
 
@@ -32,82 +32,51 @@ type Access struct {
 	Password   string `json:"password"`
 }
 
-// Running describes every node that is up, under any settings. It starts none.
+// Running describes the nodes of every broker that is up, under any settings. It starts none.
 func Running(ctx context.Context) ([]Status, error) {
 	chosen, err := readSettings()
 	if err != nil {
 		return nil, err
 	}
 	brokers, err := everyBroker()
-	if err != nil {
-		return nil, err
-	}
 	statuses := []Status{}
 	for _, b := range brokers {
-		n := loadNode(b.dir)
-		if !n.up() {
+		in := b.manager.Load()
+		if !in.Up() {
 			continue
 		}
-		status, err := n.status(ctx, b.role)
-		if err != nil {
-			return nil, fmt.Errorf("RabbitMQ (%s) does not answer: %w", n.host(), err)
+		if b.role == Shared {
+			if err := in.ensurePlayground(ctx); err != nil {
+				return nil, fmt.Errorf("RabbitMQ (%s) does not answer: %w", in.Nodes[0].Host(), err)
+			}
 		}
-		status.Selected = filepath.Base(filepath.Dir(b.dir)) == chosen.folder()
+		statuses = append(statuses, in.statuses(filepath.Base(filepath.Dir(in.Dir())) == chosen.folder())...)
+	}
+	return statuses, err
+}
+
+func (in *instance) statuses(selected bool) (statuses []Status) {
+	for i, n := range in.Nodes {
+		status := Status{
+			Role: in.role().String(), State: cmp.Or(in.Down[i], Serving), Kind: KindLocal, Version: in.Version,
+			Place: n.Host().String(), Addr: n.Addr(), Selected: selected,
+		}
+		if n.Docker != nil {
+			status.Kind = KindDocker
+		}
+		if in.role().IsCluster() {
+			status.Node = i + 1
+		}
+		if in.role().hasPlayground() {
+			status.Playground = &Access{URL: in.vhostURL(n, playground), Management: managementURL(n), User: playground, Password: in.PasswordOf(playground)}
+		}
 		statuses = append(statuses, status)
 	}
-	return statuses, nil
+	return statuses
 }
 
-func (n *node) status(ctx context.Context, role Role) (Status, error) {
-	var overview struct {
-		Version string `json:"rabbitmq_version"`
-	}
-	if err := n.get(ctx, &overview, "overview"); err != nil {
-		return Status{}, err
-	}
-	status := Status{Role: role.String(), Kind: KindLocal, Version: overview.Version, Place: n.host().String(), Addr: n.addr()}
-	if n.Docker != nil {
-		status.Kind = KindDocker
-	}
-	if role != Shared {
-		return status, nil
-	}
-	status.Playground = &Access{URL: n.playgroundURL(), Management: n.managementURL(), User: playground, Password: n.passwordOf(playground)}
-	return status, n.ensurePlayground(ctx)
-}
-
-// Stop ends every node, under any settings, and deletes its data.
-// It returns how many were running. Progress may be nil.
+// Stop ends every broker, under any settings, and deletes its data.
+// It returns how many there were. Progress may be nil.
 func Stop(ctx context.Context, progress func(string)) (int, error) {
-	brokers, err := everyBroker()
-	stopped := 0
-	for _, b := range brokers {
-		b.progress = progress
-		err = errors.Join(err, b.withLife(ctx, func(n *node) error {
-			if n != nil && n.host().alive() {
-				stopped++
-			}
-			return n.discard(ctx)
-		}))
-	}
-	return stopped, err
-}
-
-// everyBroker returns a Broker, fit only for looking and stopping, for each node's folder.
-func everyBroker() ([]*Broker, error) {
-	root, err := cachedir.Dir(nodesDir)
-	if err != nil {
-		return nil, err
-	}
-	folders, err := os.ReadDir(root)
-	var brokers []*Broker
-	for _, folder := range folders {
-		for _, role := range []Role{Shared, Restartable} {
-			dir := filepath.Join(root, folder.Name(), role.String())
-			if _, err := os.Stat(dir); err == nil {
-				brokers = append(brokers, &Broker{role: role, dir: dir})
-			}
-		}
-	}
-	return brokers, err
+	return program.StopAll(ctx, progress)
 }

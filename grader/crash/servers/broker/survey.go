@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"ackbook/grader/crash/servers/internal/container"
+	"ackbook/grader/crash/servers/internal/daemon"
 	"ackbook/grader/internal/install"
 )
 
@@ -40,8 +40,8 @@ func Look(ctx context.Context) (Survey, error) {
 	}
 	survey := Survey{Kind: chosen.kind, Image: chosen.image, Installer: install.Manager()}
 	if chosen.kind != KindLocal {
-		survey.DockerEndpoint = container.Endpoint(ctx)
-		e, err := container.Reach(ctx, survey.DockerEndpoint)
+		survey.DockerEndpoint = daemon.Endpoint(ctx)
+		e, err := daemon.Reach(ctx, survey.DockerEndpoint)
 		survey.DockerErr, survey.HasImage = err, err == nil && e.Has(chosen.image)
 	}
 	scripts, err := chosen.findScripts()
@@ -65,4 +65,4 @@ func installedVersion(installation string) string {
 }
 
 // ErrRemoteEngine is the DockerErr of an engine whose loopback may not be this machine's.
-var ErrRemoteEngine = container.ErrRemoteEngine
+var ErrRemoteEngine = daemon.ErrRemoteEngine

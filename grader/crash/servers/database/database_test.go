@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -104,19 +105,19 @@ func TestTheUsersOwnSettingsAreIgnored(t *testing.T) {
 	assert.NoError(t, err)
 }
 
-func TestADeadServerIsReplacedAndStopLeavesNothing(t *testing.T) {
-	if usual := load(open(t).dir); usual.Local != nil {
-		t.Setenv(EnvPostgres, usual.Local.Bin) // rather than install another
+func TestADeadServerIsStartedAgainAndStopLeavesNothing(t *testing.T) {
+	if usual := open(t).manager.Load().node(); usual.Local != nil {
+		t.Setenv(EnvPostgres, usual.Local.Programs) // rather than install another
 	}
 	t.Setenv(cachedir.Env, filepath.Join(t.TempDir(), "Zoë's cache"))
 	t.Cleanup(func() { _, _ = Stop(context.Background(), nil) })
 	s := open(t)
 	first := lease(t, s, nil)
-	require.NoError(t, load(s.dir).host().Remove(t.Context()))
+	require.NoError(t, s.manager.Load().node().Host().Stop(t.Context(), syscall.SIGQUIT))
 	assert.Error(t, first.Ping(t.Context()))
 	assert.NoError(t, lease(t, s, nil).Ping(t.Context()))
 
-	second := load(s.dir)
+	second := s.manager.Load()
 	running, err := Running()
 	require.NoError(t, err)
 	require.Len(t, running, 1)
@@ -125,9 +126,9 @@ func TestADeadServerIsReplacedAndStopLeavesNothing(t *testing.T) {
 	stopped, err := Stop(t.Context(), nil)
 	require.NoError(t, err)
 	assert.Equal(t, 1, stopped)
-	assert.False(t, second.host().Alive())
-	if second.Local != nil {
-		assert.NoDirExists(t, second.Local.Data)
+	assert.False(t, second.node().Host().Alive())
+	if second.node().Local != nil {
+		assert.NoDirExists(t, second.node().Local.Data)
 	}
 }
 

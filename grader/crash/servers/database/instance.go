@@ -2,43 +2,30 @@ package database
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/ory/dockertest/v3"
 
-	"ackbook/grader/crash/deadline"
 	"ackbook/grader/crash/servers/internal/daemon"
-	"ackbook/grader/internal/cachedir"
-	"ackbook/grader/internal/install"
 )
 
-const (
-	recordFile = "server.json"
-	// adminUser's password is never handed to a program.
-	adminUser = "ackbook"
-	// bootLimit catches a hang. A boot takes under a second, but far longer under load.
-	bootLimit = 2 * time.Minute
-)
-
-// bootScript makes a cluster in the folder $DATA, and becomes its server.
+// bootScript makes a cluster in the folder $DATA, unless there is one, and becomes its server.
 const bootScript = `set -e
 umask 077
 mkdir -p "$DATA"
 cd "$DATA"
-printf %s "$PASSWORD" >password
-initdb --pgdata=cluster --no-sync --encoding=UTF8 --locale=C --auth=scram-sha-256 --username=` + adminUser + ` --pwfile=password
-printf %s "$CONFIG" >>cluster/postgresql.conf
-printf %s "$ACCESS" >cluster/pg_hba.conf
+if [ ! -d cluster ]; then
+	printf %s "$PASSWORD" >password
+	initdb --pgdata=cluster --no-sync --encoding=UTF8 --locale=C --auth=scram-sha-256 --username=` + daemon.AdminUser + ` --pwfile=password
+	printf %s "$CONFIG" >>cluster/postgresql.conf
+	printf %s "$ACCESS" >cluster/pg_hba.conf
+fi
 exec postgres -D cluster`
 
 // access lets each user into the database of its own name, and no other.
-const access = "host all " + adminUser + " all scram-sha-256\nhost sameuser all all scram-sha-256\n"
+const access = "host all " + daemon.AdminUser + " all scram-sha-256\nhost sameuser all all scram-sha-256\n"
 
 const config = `
 unix_socket_directories = ''
@@ -58,54 +45,15 @@ log_min_error_statement = panic
 log_checkpoints = off
 `
 
-// instance is the record of one PostgreSQL, from its boot until it is discarded
-// with its data. It is saved before anything is started, so that whoever comes
-// next can clear up after an interrupted boot.
-type instance struct {
-	dir string
+// instance is the record of one PostgreSQL, which has a single node.
+type instance struct{ daemon.Record }
 
-	Password string `json:"password"`
-	Port     int    `json:"port"`
-	// Version is empty until the boot has ended.
-	Version string `json:"version"`
+func (in *instance) node() *daemon.Node { return in.Nodes[0] }
 
-	Local  *localHost  `json:"local,omitempty"`
-	Docker *dockerHost `json:"docker,omitempty"`
-}
+func (in *instance) addr() string { return in.node().Addr() }
 
-// host runs an instance.
-type host interface {
-	fmt.Stringer
-	Alive() bool
-	// launch starts bootScript, and does not wait for it.
-	launch(ctx context.Context, in *instance) error
-	// Remove ends the instance, however far it got, and deletes its data.
-	Remove(ctx context.Context) error
-	// Output returns what PostgreSQL has printed.
-	Output(ctx context.Context) string
-}
-
-// load returns nil if dir holds no record that can be read.
-func load(dir string) *instance {
-	in := &instance{dir: dir}
-	if !cachedir.ReadJSON(filepath.Join(dir, recordFile), in) || (in.Local == nil && in.Docker == nil) {
-		return nil
-	}
-	return in
-}
-
-func (in *instance) save() error { return cachedir.WriteJSON(filepath.Join(in.dir, recordFile), in) }
-
-func (in *instance) host() host {
-	if in.Local != nil {
-		return in.Local
-	}
-	return in.Docker
-}
-
-func (in *instance) up() bool { return in != nil && in.Version != "" && in.host().Alive() }
-
-func (in *instance) addr() string { return daemon.Loopback(in.Port) }
+// Up reports whether the server is ready and running.
+func (in *instance) Up() bool { return in != nil && in.Ready && in.node().Host().Alive() }
 
 // scriptEnv returns the variables that bootScript reads.
 func (in *instance) scriptEnv(data, listen string, port int) []string {
@@ -115,50 +63,57 @@ func (in *instance) scriptEnv(data, listen string, port int) []string {
 	}
 }
 
-// boot starts a new instance and waits until it serves clients. If it fails, nothing is left.
-func (in *instance) boot(ctx context.Context) error {
-	ports, err := daemon.FreePorts(1)
-	if err != nil {
+// Boot starts the server and waits until it serves clients.
+func (in *instance) Boot(ctx context.Context) error {
+	if in.Version == "" {
+		if err := in.AssignPorts(in.node(), 1); err != nil {
+			return err
+		}
+	}
+	launch := in.launchInDocker
+	if in.node().Local != nil {
+		launch = in.launchLocally
+	}
+	if err := launch(ctx); err != nil {
 		return err
 	}
-	in.Password, in.Port = rand.Text(), ports[0]
-	ctx, cancel := deadline.WithTimeout(ctx, bootLimit, fmt.Errorf("no answer in %v", bootLimit))
-	defer cancel()
-	if err = in.host().launch(ctx, in); err == nil {
-		err = daemon.Await(ctx, func() (bool, error) { return in.answers(ctx) }, nil)
-	}
-	if err != nil {
-		ctx := context.WithoutCancel(ctx)
-		err = fmt.Errorf("PostgreSQL did not start: %w\n%s", err, install.LastLines(in.host().Output(ctx)))
-		return errors.Join(err, in.discard(ctx))
-	}
-	return in.save()
+	return daemon.AwaitNodes(ctx, in.Nodes, func(ctx context.Context, _ *daemon.Node) (bool, error) {
+		conn, err := in.connectAsAdmin(ctx, "")
+		if err != nil {
+			return false, nil //nolint:nilerr // it is still starting
+		}
+		in.Version, _, _ = strings.Cut(conn.ParameterStatus("server_version"), " ")
+		return true, conn.Close(ctx)
+	})
 }
 
-func (in *instance) answers(ctx context.Context) (bool, error) {
-	if !in.host().Alive() {
-		return false, errors.New("it exited")
-	}
-	conn, err := in.connectAsAdmin(ctx, "")
+// launchInDocker needs of the image only a shell, PostgreSQL on PATH, and a user named postgres.
+func (in *instance) launchInDocker(ctx context.Context) error {
+	const port = 5432
+	return in.node().Docker.Start(ctx, dockertest.RunOptions{
+		User:       "postgres",
+		Entrypoint: []string{"sh", "-c", bootScript},
+		Env:        in.scriptEnv("/tmp/ackbook", "0.0.0.0", port),
+	}, map[int]int{port: in.node().Ports[0]})
+}
+
+// InUse reports whether anybody is connected, as the holder of a lease always is. In doubt, somebody is.
+func (in *instance) InUse(ctx context.Context) bool {
+	admin, err := in.connectAsAdmin(ctx, "")
 	if err != nil {
-		return false, nil //nolint:nilerr // it is still starting
+		return true
 	}
-	in.Version, _, _ = strings.Cut(conn.ParameterStatus("server_version"), " ")
-	return true, conn.Close(ctx)
+	defer admin.Close(ctx)
+	others, err := anyRow(ctx, admin, "SELECT FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()")
+	return others || err != nil
+}
+
+func anyRow(ctx context.Context, conn *pgconn.PgConn, query string) (bool, error) {
+	tag, err := conn.ExecParams(ctx, query, nil, nil, nil, nil).Close()
+	return tag.RowsAffected() > 0, err
 }
 
 // connectAsAdmin opens a session, which other sessions can see under the given label.
 func (in *instance) connectAsAdmin(ctx context.Context, label string) (*pgconn.PgConn, error) {
-	return connect(ctx, postgresURL(in.addr(), adminUser, in.Password, "postgres"), label)
-}
-
-// discard ends the instance, if there is one, and forgets it.
-func (in *instance) discard(ctx context.Context) error {
-	if in == nil {
-		return nil
-	}
-	if err := in.host().Remove(ctx); err != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Join(in.dir, recordFile))
+	return connect(ctx, postgresURL(in.addr(), daemon.AdminUser, in.Password, "postgres"), label)
 }

@@ -81,7 +81,9 @@ func (l *Lease) Release() {
 }
 
 func drop(ctx context.Context, admin *pgconn.PgConn, name string) error {
-	return execute(ctx, admin, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)", "DROP ROLE IF EXISTS "+name)
+	// Its owner may have made it a template, which cannot be dropped.
+	return execute(ctx, admin, "UPDATE pg_database SET datistemplate = false WHERE datistemplate AND datname = '"+name+"'",
+		"DROP DATABASE IF EXISTS "+name+" WITH (FORCE)", "DROP ROLE IF EXISTS "+name)
 }
 
 // dropAbandoned drops the leases of processes that died holding them.

@@ -92,7 +92,7 @@ func (p *Pool) tryTake() (*Pooled, error) {
 
 // Return takes a database back when its program has ended. One that cannot be emptied is dropped.
 func (p *Pool) Return(ctx context.Context, db *Pooled) {
-	ctx, cancel := deadline.WithTimeout(ctx, bootLimit, context.DeadlineExceeded)
+	ctx, cancel := deadline.WithTimeout(ctx, daemon.BootLimit, context.DeadlineExceeded)
 	defer cancel()
 	if db.Conn.TxStatus() != 'I' {
 		_ = execute(ctx, db.Conn, "ROLLBACK") // if this fails, so does the next

@@ -8,27 +8,26 @@ package database
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"syscall"
 
-	"github.com/gofrs/flock"
-
-	"ackbook/grader/crash/servers/internal/container"
 	"ackbook/grader/crash/servers/internal/daemon"
 	"ackbook/grader/internal/cachedir"
 )
 
-const serversDir = "databases"
+var program = daemon.Program[*instance]{
+	Name: "PostgreSQL", Family: daemon.Databases, New: func() *instance { return new(instance) },
+	// A fast and an immediate shutdown. Unlike SIGKILL, both end every session and free the shared memory.
+	Shutdown: syscall.SIGINT, Abort: syscall.SIGQUIT,
+}
+
+func init() { program.WatchIfAsked() }
 
 // Server is the private PostgreSQL, or whichever replaces it.
 // It is safe for concurrent use and needs no closing.
 type Server struct {
-	settings settings
-	dir      string
-	progress func(string)
+	manager daemon.Manager[*instance]
+	dir     string
 }
 
 // Open returns the running server, first installing PostgreSQL or starting it if
@@ -38,11 +37,14 @@ func Open(ctx context.Context, progress func(string)) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := cachedir.Dir(serversDir, chosen.folder())
+	dir, err := cachedir.Dir("databases", chosen.folder())
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{settings: chosen, dir: dir, progress: progress}
+	s := &Server{dir: dir, manager: daemon.Manager[*instance]{Program: program, Dir: dir, Progress: progress, Persistent: true, Image: chosen.image}}
+	if chosen.local {
+		s.manager.Install = chosen.installation
+	}
 	in, err := s.running(ctx)
 	if err != nil {
 		return nil, err
@@ -51,70 +53,36 @@ func Open(ctx context.Context, progress func(string)) (*Server, error) {
 }
 
 // running returns an instance that is up, starting one if there is none.
-func (s *Server) running(ctx context.Context) (*instance, error) {
-	in := load(s.dir)
-	if in.up() {
-		return in, nil
-	}
-	err := s.locked(ctx, func(found *instance) (err error) {
-		if in = found; in.up() {
-			return nil
-		}
-		if err := found.discard(ctx); err != nil {
-			return fmt.Errorf("cannot clear away the last PostgreSQL: %w", err)
-		}
-		if in, err = s.start(ctx); err == nil {
-			s.say("PostgreSQL stays running, so later runs start at once.\nTo stop it, run: grader broker stop")
-		}
-		return err
-	})
-	return in, err
-}
+func (s *Server) running(ctx context.Context) (*instance, error) { return s.manager.Running(ctx, nil) }
 
-// locked calls change with the record, or nil, while no one else can alter it.
-func (s *Server) locked(ctx context.Context, change func(*instance) error) error {
-	lock := flock.New(filepath.Join(s.dir, "life.lock"))
-	defer lock.Close()
-	if err := daemon.Await(ctx, lock.TryLock, func() { s.say("Waiting for PostgreSQL to start") }); err != nil {
-		return err
-	}
-	return change(load(s.dir))
-}
+// playground names the database for runs by hand, and its owner.
+const playground = "playground"
 
-// start boots a new instance in the first way that the settings and the machine allow.
-func (s *Server) start(ctx context.Context) (*instance, error) {
-	if s.settings.image != "" {
-		endpoint := container.Endpoint(ctx)
-		engine, err := container.Reach(ctx, endpoint)
-		answered := err == nil
-		if answered {
-			err = engine.Fetch(ctx, s.settings.image, s.say)
-		}
-		in := &instance{dir: s.dir, Docker: &dockerHost{container.New(endpoint, s.settings.image, s.dir)}}
-		if err == nil {
-			s.say("Starting PostgreSQL in Docker")
-			err = in.boot(ctx)
-		}
-		if err == nil || !s.settings.local || ctx.Err() != nil {
-			return in, err
-		}
-		if reason, _, _ := strings.Cut(err.Error(), "\n"); answered {
-			s.say("Doing without Docker: " + reason)
-		}
-	}
-	bin, err := s.settings.installation(ctx, s.say)
+// Playground returns the URL of a database that no check uses, and that keeps its tables until [Stop].
+func (s *Server) Playground(ctx context.Context) (url string, err error) {
+	in, err := s.running(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	s.say("Starting PostgreSQL as a local process")
-	in := &instance{dir: s.dir, Local: &localHost{Bin: bin}}
-	return in, in.boot(ctx)
+	return in.playgroundURL(), s.manager.Locked(ctx, func(*instance) error { return in.ensurePlayground(ctx) })
 }
 
-func (s *Server) say(message string) {
-	if s.progress != nil {
-		s.progress(message)
+func (in *instance) playgroundURL() string {
+	return postgresURL(in.addr(), playground, in.PasswordOf(playground), playground)
+}
+
+func (in *instance) ensurePlayground(ctx context.Context) error {
+	admin, err := in.connectAsAdmin(ctx, "")
+	if err != nil {
+		return err
 	}
+	defer admin.Close(ctx)
+	if exists, err := anyRow(ctx, admin, "SELECT FROM pg_database WHERE datname = '"+playground+"'"); exists || err != nil {
+		return err
+	}
+	return execute(ctx, admin, "DROP ROLE IF EXISTS "+playground,
+		fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s' CONNECTION LIMIT %d", playground, in.PasswordOf(playground), maxConnections),
+		fmt.Sprintf("CREATE DATABASE %[1]s OWNER %[1]s TEMPLATE template0", playground))
 }
 
 // Status describes a running server.
@@ -127,43 +95,18 @@ type Status struct {
 
 // Running describes every server that is up, under any settings. It starts none.
 func Running() ([]Status, error) {
-	dirs, err := everyFolder()
+	managers, err := program.Every()
 	statuses := []Status{}
-	for _, dir := range dirs {
-		if in := load(dir); in.up() {
-			statuses = append(statuses, Status{Version: in.Version, Place: in.host().String(), Addr: in.addr()})
+	for _, m := range managers {
+		if in := m.Load(); in.Up() {
+			statuses = append(statuses, Status{Version: in.Version, Place: in.node().Host().String(), Addr: in.addr()})
 		}
 	}
 	return statuses, err
 }
 
 // Stop ends every server, under any settings, and deletes its data.
-// It returns how many were running. Progress may be nil.
+// It returns how many there were. Progress may be nil.
 func Stop(ctx context.Context, progress func(string)) (int, error) {
-	dirs, err := everyFolder()
-	stopped := 0
-	for _, dir := range dirs {
-		s := &Server{dir: dir, progress: progress}
-		err = errors.Join(err, s.locked(ctx, func(in *instance) error {
-			if in != nil && in.host().Alive() {
-				stopped++
-			}
-			return in.discard(ctx)
-		}))
-	}
-	return stopped, err
-}
-
-func everyFolder() (dirs []string, err error) {
-	root, err := cachedir.Dir(serversDir)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := os.ReadDir(root)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			dirs = append(dirs, filepath.Join(root, entry.Name()))
-		}
-	}
-	return dirs, err
+	return program.StopAll(ctx, progress)
 }

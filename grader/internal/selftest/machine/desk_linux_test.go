@@ -154,11 +154,13 @@ func (d *desk) truncate(t *testing.T, pattern string) {
 func (d *desk) brokerPID(t *testing.T) int {
 	t.Helper()
 	var record struct {
-		Local struct{ Server struct{ PID int } }
+		Nodes [1]struct {
+			Local struct{ Server struct{ PID int } }
+		}
 	}
-	require.True(t, cachedir.ReadJSON(d.cached(t, "brokers/*/shared/node.json")[0], &record))
-	require.Positive(t, record.Local.Server.PID)
-	return record.Local.Server.PID
+	require.True(t, cachedir.ReadJSON(d.cached(t, "brokers/*/shared/record.json")[0], &record))
+	require.Positive(t, record.Nodes[0].Local.Server.PID)
+	return record.Nodes[0].Local.Server.PID
 }
 
 // rabbitmqctl runs in the environment of the desk's broker, and so reaches no other.

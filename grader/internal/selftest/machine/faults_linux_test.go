@@ -103,7 +103,7 @@ func (d *desk) testTruncatedCache(t *testing.T) {
 }
 
 func (d *desk) testTruncatedRecord(t *testing.T) {
-	d.truncate(t, "brokers/*/shared/node.json")
+	d.truncate(t, "brokers/*/shared/record.json")
 	d.assertDoctorSays(t, "its record is damaged")
 	requirePass(t, d.check(t))
 }

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// birthOf returns when a process started, or "" if it has ended.
-func birthOf(pid int) string {
+// startOf returns when a process started, or "" if it has ended.
+func startOf(pid int) string {
 	const zombie = 5 // SZOMB in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || info.Proc.P_stat == zombie {

@@ -13,8 +13,8 @@ var bootID = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(id))
 })
 
-// birthOf returns when a process started, or "" if it has ended.
-func birthOf(pid int) string {
+// startOf returns when a process started, or "" if it has ended.
+func startOf(pid int) string {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {
 		return ""

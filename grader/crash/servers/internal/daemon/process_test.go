@@ -11,14 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// detached starts a shell script with a lifeline in dir. Its record fails with refusal.
+// detached starts a shell script with a marker in dir. Its record fails with refusal.
 func detached(t *testing.T, dir, script string, refusal error) Process {
 	t.Helper()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "lifeline"), nil, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "marker"), nil, 0o600))
 	cmd := exec.Command("sh", "-c", script)
 	cmd.Dir = dir
 	var p Process
-	require.Equal(t, refusal, Detach(cmd, "lifeline", func(started Process) error {
+	require.Equal(t, refusal, detach(cmd, "marker", func(started Process) error {
 		p = started
 		return refusal
 	}))
@@ -33,7 +33,7 @@ func awaitEnd(t *testing.T, p Process) {
 func TestKillSparesAProcessThatReusedThePID(t *testing.T) {
 	t.Parallel()
 	p := detached(t, t.TempDir(), "exec sleep 3600", nil)
-	earlier := Process{PID: p.PID, Birth: "some other time"}
+	earlier := Process{PID: p.PID, Started: "some other time"}
 	assert.False(t, earlier.Alive())
 	require.NoError(t, earlier.Kill(t.Context()))
 	assert.True(t, p.Alive())
@@ -51,5 +51,5 @@ func TestNothingRunsUnrecorded(t *testing.T) {
 
 func TestProcessEndsWhenItsFolderIsEmptied(t *testing.T) {
 	t.Parallel()
-	awaitEnd(t, detached(t, t.TempDir(), "rm lifeline; exec sleep 3600", nil))
+	awaitEnd(t, detached(t, t.TempDir(), "rm marker; exec sleep 3600", nil))
 }

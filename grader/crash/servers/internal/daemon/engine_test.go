@@ -1,4 +1,4 @@
-package container
+package daemon
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package container
+package daemon
 
 import (
 	"context"
@@ -64,8 +64,8 @@ func (e Engine) Has(image string) bool {
 	return err == nil
 }
 
-// Fetch pulls a missing image. Left to dockertest, the pull would be silent and could not be cancelled.
-func (e Engine) Fetch(ctx context.Context, image string, progress func(string)) error {
+// fetch pulls a missing image. Left to dockertest, the pull would be silent and could not be cancelled.
+func (e Engine) fetch(ctx context.Context, image string, progress func(string)) error {
 	if e.Has(image) {
 		return nil
 	}

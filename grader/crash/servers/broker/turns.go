@@ -22,20 +22,14 @@ const (
 	useLock = "use.lock"
 	// outageLock is shared by the leases that need an outage to last, and exclusive to end it.
 	outageLock = "outage.lock"
-	// lifeLock is held to start, restart or stop the node, and so to write its record.
-	lifeLock = "life.lock"
 )
 
 // groupLock is shared by the leases for one outage. Only one group has leases at a time.
 func groupLock(o Outage) string { return fmt.Sprintf("group-%d.lock", o) }
 
-func (b *Broker) lock(name string) *flock.Flock {
-	return flock.New(filepath.Join(b.dir, name))
-}
-
 // available reports whether a lock could be taken in the given way just now.
-func (b *Broker) available(name string, try func(*flock.Flock) (bool, error)) (bool, error) {
-	lock := b.lock(name)
+func available(dir, name string, try func(*flock.Flock) (bool, error)) (bool, error) {
+	lock := flock.New(filepath.Join(dir, name))
 	defer lock.Close()
 	return try(lock)
 }
@@ -45,12 +39,12 @@ const patience = 3 * time.Second
 
 // admit waits until the lease's group is the only one with leases.
 func (l *Lease) admit(ctx context.Context) error {
-	queue := l.broker.lock(queueLock)
+	queue := l.broker.manager.Lock(queueLock)
 	defer queue.Close()
 	since, overtaken, behind := time.Now(), 0, false
 	return daemon.Await(ctx, func() (bool, error) {
 		if !queue.Locked() {
-			open, err := l.broker.available(queueLock, (*flock.Flock).TryRLock)
+			open, err := available(l.broker.manager.Dir, queueLock, (*flock.Flock).TryRLock)
 			if !open {
 				// Patience starts again, so that the whole group of the one in front gets in with it.
 				since, behind = time.Now(), true
@@ -73,11 +67,11 @@ func (l *Lease) tryGroup() (bool, error) {
 	if joined, err := l.group.TryRLock(); !joined {
 		return false, err
 	}
-	for _, other := range append([]Outage{noOutage}, l.broker.role.outages()...) {
+	for _, other := range l.broker.role.groups() {
 		if other == l.broker.outage {
 			continue
 		}
-		if empty, err := l.broker.available(groupLock(other), (*flock.Flock).TryLock); !empty {
+		if empty, err := available(l.broker.manager.Dir, groupLock(other), (*flock.Flock).TryLock); !empty {
 			return false, errors.Join(err, l.group.Unlock())
 		}
 	}
@@ -86,7 +80,7 @@ func (l *Lease) tryGroup() (bool, error) {
 
 // awaitOthers calls try, which waits for other leases, until it succeeds. New leases cannot keep it waiting for ever.
 func (b *Broker) awaitOthers(ctx context.Context, try func() (bool, error)) error {
-	queue := b.lock(queueLock)
+	queue := b.manager.Lock(queueLock)
 	defer queue.Close()
 	limit := time.Now().Add(patience)
 	return daemon.Await(ctx, func() (bool, error) {
