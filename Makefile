@@ -5,6 +5,10 @@ export CGO_ENABLED := 0
 # A go.work in a parent folder has nothing to do with the workbook.
 export GOWORK := off
 
+# Trying make's built-in rules on every source file would delay each check.
+MAKEFLAGS += --no-builtin-rules
+.SUFFIXES:
+
 GRADER  := bin/grader
 SOURCES := go.mod go.sum \
 	$(shell find grader exercises/shop -name testdata -prune -o ! -name '*_test.go' ! -name '.*' ! -name '* *' -print)
