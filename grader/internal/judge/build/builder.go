@@ -34,7 +34,7 @@ const (
 	archivesFolder = "archives"
 )
 
-// Refusal is a build failure that is the student's to mend.
+// Refusal is a build failure that is the student's to fix.
 type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }

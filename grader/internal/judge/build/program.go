@@ -22,7 +22,7 @@ func (b *Builder) Program(ctx context.Context, source Source, dir string) (strin
 	return filepath.Join(dir, binaryFile), err
 }
 
-// program blames the source for a tool's failure only by experiment: a right
+// program refuses the source after a tool's failure only by experiment: a right
 // program must get through the same steps, and the source must then fail again.
 func (b *Builder) program(ctx context.Context, source Source, dir string) error {
 	goVersion, _, _ := strings.Cut(b.goEnv["GOVERSION"], " ")

@@ -38,7 +38,7 @@ func (s *Scorer) lesson(ctx context.Context, work course.Work, item course.Item,
 	if untouched && !tryStub {
 		return uniform(item, verdict.NotStarted, "")
 	}
-	result := s.recallOrJudge(ctx, work, source, item)
+	result := s.loadOrJudge(ctx, work, source, item)
 	if untouched && result.Status == verdict.Fail {
 		result.Status = verdict.NotStarted
 	}
@@ -76,7 +76,7 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 	run := &testRun{options: s.options, item: item, binary: tests, setup: setup, quiet: isStub(source, item)}
 	result := run.run(ctx)
 	if result.Status == verdict.Ungraded && ctx.Err() == nil {
-		// The cause may have passed, or lie in the broker. If that cannot be mended, the tests say why.
+		// The cause may have passed, or lie in the broker. If that cannot be repaired, the tests say why.
 		_ = broker.Mend(ctx, s.options.Progress)
 		result = run.run(ctx)
 	}

@@ -38,7 +38,7 @@ func (s *Scorer) Saved(work course.Work, item course.Item) (verdict.Item, bool) 
 	return load(file)
 }
 
-func (s *Scorer) recallOrJudge(ctx context.Context, work course.Work, source build.Source, item course.Item) verdict.Item {
+func (s *Scorer) loadOrJudge(ctx context.Context, work course.Work, source build.Source, item course.Item) verdict.Item {
 	builder, file, err := s.resultFile(work, source, item)
 	if err != nil {
 		return failedToRun(item, err)

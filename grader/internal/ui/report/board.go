@@ -45,7 +45,7 @@ func (b Board) Scoreboard(report verdict.Report) {
 			}
 		}
 		if found && !Unjudged(focus) {
-			b.trouble(focus)
+			b.mainProblem(focus)
 		}
 	}
 	b.Println()
@@ -92,11 +92,11 @@ func (b Board) Item(item verdict.Item) {
 			b.story(item, check)
 		}
 	}
-	b.trouble(item)
+	b.mainProblem(item)
 }
 
 func (b Board) line(item verdict.Item, width int) string {
-	words := standing(item)
+	words := statusWords(item)
 	if b.missing(item) {
 		words = "file is missing"
 	}

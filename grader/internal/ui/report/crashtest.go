@@ -69,7 +69,7 @@ type CrashTestPage struct {
 func (p CrashTestPage) Write(w io.Writer) error {
 	page, err := Shell().Funcs(template.FuncMap{
 		"conclusion": conclusion,
-		"diagram":    func(lines []timeline.Line) (template.HTML, error) { return diagram.New(harmless(lines)).HTML() },
+		"diagram":    func(lines []timeline.Line) (template.HTML, error) { return diagram.New(safeTimeline(lines)).HTML() },
 	}).ParseFS(pageFiles, "page/crashtest.html", "page/results.css")
 	if err != nil {
 		return err

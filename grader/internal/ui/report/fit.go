@@ -30,7 +30,7 @@ func (b Board) Fit(item verdict.Item, rows int) string {
 	switch {
 	case item.Message != "" && !isQuiz(item) && !b.missing(item):
 		const headingAndFirstError = 4
-		return b.clip(item, b.paragraphs(func(b Board) { b.trouble(item) }), max(rows, headingAndFirstError))
+		return b.clip(item, b.paragraphs(func(b Board) { b.mainProblem(item) }), max(rows, headingAndFirstError))
 	case failed && !isQuiz(item), failed && item.Message == "":
 		return b.fitFailure(item, failure, rows)
 	default:

@@ -53,7 +53,7 @@ func (p Page) Write(w io.Writer) error {
 	p.Ungraded = p.Ungraded || slices.ContainsFunc(p.Report.Items, Unjudged)
 	page, err := Shell().Funcs(template.FuncMap{
 		"parts":          func(report verdict.Report) []part { return parts(p.Workbook, report) },
-		"standing":       p.standing,
+		"statusWords":    p.statusWords,
 		"missing":        p.missing,
 		"fullPointsNote": fullPointsNote,
 		"markdown":       func(source string) (template.HTML, error) { return markdown.HTML(source, webOnly) },
@@ -61,7 +61,7 @@ func (p Page) Write(w io.Writer) error {
 		"itemScore":      itemScore,
 		"unjudgedNote":   unjudgedNote,
 		"sections":       p.sections,
-		"diagram":        func(lines []timeline.Line) (template.HTML, error) { return diagram.New(harmless(lines)).HTML() },
+		"diagram":        func(lines []timeline.Line) (template.HTML, error) { return diagram.New(safeTimeline(lines)).HTML() },
 		"crashGrid":      newCrashGrid,
 	}).ParseFS(pageFiles, "page/results.html", "page/results.css")
 	if err != nil {
@@ -78,11 +78,11 @@ func webOnly(destination string) string {
 	return ""
 }
 
-func (p Page) standing(item verdict.Item) string {
+func (p Page) statusWords(item verdict.Item) string {
 	if p.isMissing(item) {
 		return "no file"
 	}
-	return standing(item)
+	return statusWords(item)
 }
 
 func (p Page) isMissing(item verdict.Item) bool {

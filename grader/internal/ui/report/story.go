@@ -20,8 +20,8 @@ const timelineLines = 60
 // messageLimit is the most characters of a text that is set on one line.
 const messageLimit = 400
 
-// trouble writes what most needs mending in an item, if anything does.
-func (b Board) trouble(item verdict.Item) {
+// mainProblem writes what most needs fixing in an item, if anything does.
+func (b Board) mainProblem(item verdict.Item) {
 	failure, failed := item.FirstFailure()
 	switch {
 	case Unjudged(item):
@@ -95,7 +95,7 @@ func (b Board) heading(status verdict.Status, name, title string) {
 // timeline sets the lines in columns. A note that does not fit beside its line goes under it.
 func (b Board) timeline(lines []timeline.Line) {
 	const indent, gap = "    ", "   "
-	lines = harmless(lines)
+	lines = safeTimeline(lines)
 	var partiesWidth int
 	for _, line := range lines {
 		partiesWidth = max(partiesWidth, term.Width(line.Parties()))
@@ -129,8 +129,8 @@ func (b Board) timeline(lines []timeline.Line) {
 	}
 }
 
-// harmless returns a timeline with each field on one line, as its words may be a student's.
-func harmless(lines []timeline.Line) []timeline.Line {
+// safeTimeline returns a timeline with each field on one line, as its words may be a student's.
+func safeTimeline(lines []timeline.Line) []timeline.Line {
 	const nameLimit = 24
 	safe := make([]timeline.Line, len(lines))
 	for i, line := range lines {

@@ -42,8 +42,8 @@ func itemScore(item verdict.Item) string {
 	return fraction(item.Score, item.MaxScore)
 }
 
-// standing says in a few words how an item stands.
-func standing(item verdict.Item) string {
+// statusWords says in a few words how an item stands.
+func statusWords(item verdict.Item) string {
 	answered := count(item.Checks, func(c verdict.Check) bool { return c.Pick != "" })
 	failure, failed := item.FirstFailure()
 	switch {
