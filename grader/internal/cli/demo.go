@@ -24,7 +24,7 @@ Without a name, lists the demos. They leave your work and the playground alone.`
 			out := term.New(cmd.OutOrStdout())
 			if len(args) == 0 {
 				for _, d := range demo.All {
-					out.Paragraph(term.Pad(d.Name, 18), d.Myth)
+					out.Paragraph(term.Pad(d.Name, 20), d.Myth)
 				}
 				out.Printf("\nEach of these is a myth. To see why: %s demo NAME\n", a.self())
 				return nil

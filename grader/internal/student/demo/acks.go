@@ -9,8 +9,8 @@ import (
 func ackFlag(e *experiment) {
 	e.act("Two consumers of one queue, neither of which acks", func(s *stage) {
 		alice, bob := s.connect("Alice"), s.connect("Bob")
-		alice.consume(true)
-		bob.consume(false)
+		alice.consume(tasks, true)
+		bob.consume(tasks, false)
 		s.fill(numbered(2)...)
 		hers, _ := alice.receive()
 		his, _ := bob.receive()
@@ -27,7 +27,7 @@ func autoAck(e *experiment) {
 			s.fill(sent...)
 			worker := s.connect("worker")
 			worker.qos(1)
-			worker.consume(auto)
+			worker.consume(tasks, auto)
 			held := worker.receiveAll()
 			worker.kill()
 			s.seen("The worker was sent %d of %d. Lost: %s.", len(held), len(sent), sent.without(s.left(tasks)))
@@ -91,7 +91,7 @@ func staleTag(e *experiment) {
 
 		worker.does("reconnects in the middle of %s", running)
 		worker.dial()
-		s.Must(worker.subscribe(false))
+		s.Must(worker.subscribe(tasks, false))
 		held := worker.receiveAll()
 		worker.work(running, fmt.Sprintf("done; it came with tag %d", oldTag))
 		worker.ack(oldTag)

@@ -21,11 +21,19 @@ var All = []Demo{
 
 	{"unroutable", "A confirm means that a queue has the message.", broker.Shared, unroutable},
 	{"full-queue", "A full queue makes Publish fail.", broker.Shared, fullQueue},
+	{"unread-confirms", "A notify channel that nobody reads does no harm.", broker.Shared, unreadConfirms},
+
+	{"shared-queue", "Every consumer of a queue gets every message.", broker.Shared, sharedQueue},
+	{"missing-binding", "With mandatory, I hear when a service misses an event.", broker.Shared, missingBinding},
+	{"alternate-exchange", "An exchange keeps an event until a queue is bound.", broker.Shared, alternateExchange},
 
 	{"round-robin", "Consumers share work equally by themselves.", broker.Shared, roundRobin},
-	{"prefetch", "Prefetch keeps a fast consumer from swamping a slow one.", broker.Shared, prefetch},
+	{"prefetch", "Prefetch keeps a fast consumer from overloading a slow one.", broker.Shared, prefetch},
+	{"single-active", "A queue is in order, so the work is done in order.", broker.Shared, singleActive},
 
 	{"redelivery", "A redelivery goes to another consumer.", broker.Shared, redelivery},
 	{"poison-loop", "On failure, just requeue.", broker.Shared, poisonLoop},
 	{"dead-letter", "A dead-letter exchange keeps what is rejected.", broker.Shared, deadLetter},
+	{"delivery-limit", "A requeued message is never lost.", broker.Shared, deliveryLimit},
+	{"lossy-dead-letter", "A dead letter always reaches the queue that is bound for it.", broker.Shared, lossyDeadLetter},
 }

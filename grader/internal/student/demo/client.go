@@ -16,6 +16,7 @@ type client struct {
 	*crash.Worker
 	s       *stage
 	process *process
+	conn    *amqp.Connection
 	ch      *amqp.Channel
 	// read says how far the act has come through the client's events of each kind.
 	read map[crash.Kind]time.Time
@@ -31,7 +32,7 @@ func (s *stage) connect(name string) *client {
 func (c *client) dial() {
 	conn, err := c.process.dial()
 	c.s.Must(err)
-	c.s.version = fmt.Sprint(conn.Properties["version"])
+	c.conn, c.s.version = conn, fmt.Sprint(conn.Properties["version"])
 	c.ch, err = conn.Channel()
 	c.s.Must(err)
 }
@@ -92,66 +93,3 @@ func (c *client) declared(_ amqp.Queue, err error) (code int) {
 	c.called(crash.Declare, err)
 	return 0
 }
-
-// producer connects a client that has confirms on.
-func (s *stage) producer(name string) *client {
-	c := s.connect(name)
-	c.called(crash.ConfirmMode, c.ch.Confirm(false))
-	return c
-}
-
-// send publishes a message, and waits for nothing.
-func (c *client) send(queue string, mandatory bool, m crash.Message) error {
-	c.s.Introduce(m)
-	return c.ch.Publish("", queue, mandatory, false, m.Publishing)
-}
-
-func (c *client) publish(queue string, m crash.Message) {
-	c.called(crash.Publish, c.send(queue, false, m))
-}
-
-// worker connects a consumer of task_queue that acks by hand. A prefetch of 0 sets none.
-func (s *stage) worker(name string, prefetch int) *client {
-	c := s.connect(name)
-	if prefetch > 0 {
-		c.qos(prefetch)
-	}
-	s.Must(c.subscribe(false))
-	return c
-}
-
-func (c *client) qos(prefetch int) { c.called(crash.Qos, c.ch.Qos(prefetch, 0, false)) }
-
-// subscribe is consume, off the timeline. The act reads the deliveries from the run's events.
-func (c *client) subscribe(autoAck bool) error {
-	_, err := c.ch.Consume(tasks, c.Name, autoAck, false, false, false, nil)
-	return err
-}
-
-func (c *client) consume(autoAck bool) { c.called(crash.Consume, c.subscribe(autoAck)) }
-
-// receive waits for the next delivery.
-func (c *client) receive() (body string, tag uint64) {
-	e := c.draw(crash.Deliver)
-	return e.Subject, e.Wire.Tag
-}
-
-// receiveAll returns all that the broker is willing to send for now. It cancels
-// the consumer, because the reply to that comes after the last delivery.
-func (c *client) receiveAll() (received bodies) {
-	const drawn = 3
-	c.s.Must(c.ch.Cancel(c.Name, false))
-	for i, e := range c.unread(crash.Deliver) {
-		if received = append(received, e.Subject); i < drawn {
-			c.draw(crash.Deliver)
-		}
-	}
-	if len(received) > drawn {
-		c.does("gets %d more deliveries", len(received)-drawn)
-	}
-	return received
-}
-
-func (c *client) ack(tag uint64) { c.called(crash.Ack, c.ch.Ack(tag, false)) }
-
-func (c *client) reject(tag uint64, requeue bool) { c.called(crash.Reject, c.ch.Reject(tag, requeue)) }

@@ -3,7 +3,7 @@ package demo
 import (
 	"context"
 	"errors"
-	"slices"
+	"os"
 	"strings"
 	"testing"
 
@@ -47,18 +47,31 @@ var outcomes = map[string][]string{
 		"Alice was given slow-1 and slow-3. Bob was given quick-2 and quick-4.",
 		"Alice was given slow-1. Bob was given quick-2, slow-3 and quick-4.",
 	},
-	"prefetch":    {"Of 20 tasks, Alice was sent 2 and Bob 18.", "Of 20 tasks published after that, Alice was sent 20."},
-	"redelivery":  {"Alice requeued task-1. Next she was sent task-1, and Bob nothing."},
-	"poison-loop": {"It was still coming back after 100 deliveries.", "The broker dropped it after 21 deliveries."},
-	"dead-letter": {"Parked: nothing. Lost: task-1.", "Parked: task-1. Lost: nothing."},
+	"prefetch":          {"Of 20 tasks, Alice was sent 2 and Bob 18.", "Of 20 tasks published after that, Alice was sent 20."},
+	"redelivery":        {"Alice requeued task-1. Next she was sent task-1, and Bob nothing."},
+	"poison-loop":       {"It was still coming back after 100 deliveries."},
+	"delivery-limit":    {"The broker dropped it after 21 deliveries.", "Parked: task-1. Lost: nothing."},
+	"lossy-dead-letter": {"Parked: nothing. Lost: task-1.", "Parked: task-1. Lost: nothing."},
+	"unread-confirms":   {"The next call returned at least 5s after the first publish. The Go channel got 1 of 2 confirms."},
+	"single-active":     {"The order of the work: task-2, then task-1.", "The order of the work: task-1, then task-2."},
+	"shared-queue": {
+		"Billing got order-1. Shipping got order-2.",
+		"Billing got order-1 and order-2. Shipping got order-1 and order-2.",
+	},
+	"missing-binding": {
+		"Confirm: ack. Returned: order-1. Billing has nothing, and shipping nothing.",
+		"Confirm: ack. Returned: nothing. Billing has order-1, and shipping nothing.",
+	},
+	"alternate-exchange": {"Returned: order-1. Kept: nothing.", "Returned: nothing. Kept: order-1."},
+	"dead-letter":        {"Parked: nothing. Lost: task-1.", "Parked: task-1. Lost: nothing."},
 }
 
 // otherOutcome returns what to expect where brokers, or runs, really differ from outcomes.
 func otherOutcome(name string, result Result) []string {
 	switch {
-	case name == "poison-loop" && strings.HasPrefix(result.Version, "3."):
+	case name == "delivery-limit" && strings.HasPrefix(result.Version, "3."):
 		// Quorum queues gained a default delivery limit in 4.0.
-		return slices.Repeat(outcomes[name][:1], 2)
+		return []string{outcomes["poison-loop"][0], outcomes[name][1]}
 	case name == "persistence" && result.Version >= "4.3":
 		// The queue that is not durable is refused, so order-3 is never sent.
 		return []string{"Kept: order-1. Lost: order-2."}
@@ -107,6 +120,17 @@ func TestDemos(t *testing.T) {
 				pagetest.Block(t, page, demo.Name, printed(result))
 			}
 		})
+	}
+}
+
+func TestThePageStatesEachMythInOrder(t *testing.T) {
+	page, err := os.ReadFile("../../../../docs/myths.md")
+	require.NoError(t, err)
+	rest := string(page)
+	for _, demo := range All {
+		var found bool
+		_, rest, found = strings.Cut(rest, "### "+demo.Name+"\n\n> **Myth:** "+demo.Myth+"\n")
+		require.True(t, found, demo.Name)
 	}
 }
 

@@ -1,5 +1,7 @@
 package demo
 
+import amqp "github.com/rabbitmq/amqp091-go"
+
 func roundRobin(e *experiment) {
 	jobs := bodies{"slow-1", "quick-2", "slow-3", "quick-4"}
 
@@ -32,9 +34,28 @@ func prefetch(e *experiment) {
 	})
 	e.act("Alice sets her prefetch too late", func(s *stage) {
 		alice := s.connect("Alice")
-		alice.consume(false)
+		alice.consume(tasks, false)
 		alice.qos(2)
 		s.fill(backlog...)
 		s.seen("Of %d tasks published after that, Alice was sent %d.", len(backlog), len(alice.receiveAll()))
+	})
+}
+
+func singleActive(e *experiment) {
+	e.act("Two workers, and Alice is slow", func(s *stage) {
+		alice, bob := s.worker("Alice", 1), s.worker("Bob", 1)
+		s.fill(numbered(2)...)
+		first, tag := alice.receive()
+		second := bob.finish()
+		alice.work(first, "")
+		alice.ack(tag)
+		s.seen("The order of the work: %s, then %s.", second, first)
+	})
+	e.actWith("The same with x-single-active-consumer, and Alice dies", amqp.Table{amqp.SingleActiveConsumerArg: true}, func(s *stage) {
+		alice, bob := s.worker("Alice", 1), s.worker("Bob", 1)
+		s.fill(numbered(2)...)
+		alice.receive()
+		alice.kill()
+		s.seen("The order of the work: %s, then %s.", bob.finish(), bob.finish())
 	})
 }

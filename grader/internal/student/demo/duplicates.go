@@ -2,8 +2,6 @@ package demo
 
 import "ackbook/grader/crash"
 
-const order = "order-1"
-
 // charge does the job of the next delivery, and returns its tag.
 func (c *client) charge() uint64 {
 	body, tag := c.receive()

@@ -53,8 +53,7 @@ func unconfirmedLoss(e *experiment) {
 		sent := bodies{"order-1", "order-2", "order-3"}
 		s.CrashBroker(func() {
 			careful, hasty := s.producer("Alice"), s.connect("Bob")
-			careful.publish(tasks, persistent(sent[0]))
-			careful.draw(crash.Confirm)
+			careful.submit("", tasks, false, sent[0])
 			hasty.publish(tasks, persistent(sent[1]))
 			// Only a confirm would announce its arrival, and asking for one hurries the write to disk.
 			for start := time.Now(); s.Ready(tasks) < 2; {
@@ -62,11 +61,10 @@ func unconfirmedLoss(e *experiment) {
 					s.Must(errSilent)
 				}
 			}
-			s.Observe("has " + sent[1] + " in the queue")
-			s.drawBroker()
+			s.observe("has %s in the queue", sent[1])
 
 			stall := s.Hold(crash.Before(crash.Publish))
-			s.Must(hasty.send(tasks, false, persistent(sent[2])))
+			s.Must(hasty.send("", tasks, false, persistent(sent[2])))
 			s.await(stall.Reached)
 			hasty.does("publishes %s, which the network holds up", sent[2])
 		})

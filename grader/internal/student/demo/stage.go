@@ -13,6 +13,8 @@ import (
 const (
 	// tasks is the queue that every act starts with.
 	tasks = "task_queue"
+	// order and task are the messages of an act that needs only one.
+	order, task = "order-1", "task-1"
 	// patience only catches hangs: no outcome depends on it.
 	patience = time.Minute
 )
@@ -38,6 +40,12 @@ func (s *stage) draw(e crash.Event) crash.Event {
 
 // drawBroker draws what has last befallen the broker, or been found in it.
 func (s *stage) drawBroker() { s.draw(s.History().By(nil).Last()) }
+
+// observe draws news of the broker.
+func (s *stage) observe(format string, args ...any) {
+	s.Observe(fmt.Sprintf(format, args...))
+	s.drawBroker()
+}
 
 // seen ends an act with its outcome.
 func (s *stage) seen(format string, args ...any) { s.Seen = fmt.Sprintf(format, args...) }
@@ -66,7 +74,6 @@ func (s *stage) left(queue string) (found bodies) {
 	for _, m := range s.Take(queue) {
 		found = append(found, m.Name)
 	}
-	s.Observe(fmt.Sprintf("%s holds %s", queue, found))
-	s.drawBroker()
+	s.observe("%s holds %s", queue, found)
 	return found
 }
