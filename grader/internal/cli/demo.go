@@ -54,8 +54,8 @@ func runDemo(cmd *cobra.Command, d demo.Demo) (demo.Result, error) {
 	if err != nil {
 		return demo.Result{}, err
 	}
-	if d.Role == broker.Restartable {
-		progress.Status("Running the demo, which restarts RabbitMQ")
+	if d.Role != broker.Shared {
+		progress.Status("Running the demo, which disturbs RabbitMQ and takes some seconds")
 	}
 	return d.Run(cmd.Context(), node)
 }

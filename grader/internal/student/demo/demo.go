@@ -25,9 +25,14 @@ import (
 type Demo struct {
 	Name string
 	Myth string
-	// Role is the node that it needs: Restartable if it stops the broker.
-	Role broker.Role
+	Needs
 	acts func(*experiment)
+}
+
+// Needs says which broker a demo runs on, and which outage it begins there, if any.
+type Needs struct {
+	Role   broker.Role
+	Outage broker.Outage
 }
 
 // Result is what came of a demo.
@@ -84,7 +89,11 @@ func (d Demo) Run(ctx context.Context, node *broker.Broker) (Result, error) {
 	defer cancel()
 
 	e := &experiment{}
-	e.engine = crash.New(ctx, crash.Params{Broker: node, NewHost: func() crash.Host { return &e.host }, Dir: dir})
+	params := crash.Params{Broker: node.For(d.Outage), NewHost: func() crash.Host { return &e.host }, Dir: dir}
+	if d.Role == broker.Cluster {
+		params.Addresses = lastNode + 1
+	}
+	e.engine = crash.New(ctx, params)
 	if d.acts(e); e.err != nil {
 		return Result{}, fmt.Errorf("the %s demo broke off: %w", d.Name, e.err)
 	}

@@ -54,6 +54,9 @@ var outcomes = map[string][]string{
 	"lossy-dead-letter": {"Parked: nothing. Lost: task-1.", "Parked: task-1. Lost: nothing."},
 	"unread-confirms":   {"The next call returned at least 5s after the first publish. The Go channel got 1 of 2 confirms."},
 	"single-active":     {"The order of the work: task-2, then task-1.", "The order of the work: task-1, then task-2."},
+	"blocked":           {"After 2s, the publish hangs and Close hangs. CloseDeadline ends the wait."},
+	"node-loss":         {"The classic queue's answer: nack. The quorum queue serves order-2 and order-3."},
+	"minority":          {"Without a majority the producer heard nothing. With one again: ack."},
 	"shared-queue": {
 		"Billing got order-1. Shipping got order-2.",
 		"Billing got order-1 and order-2. Shipping got order-1 and order-2.",
