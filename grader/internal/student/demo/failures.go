@@ -140,8 +140,9 @@ func lossyDeadLetter(e *experiment) {
 			s.fill(task)
 			rejectOne(s.worker("worker", 0))
 			s.Take(tasks) // the queue answers this only after it has acted on the reject
-			s.Take(parked)
-			s.observe("%s has room again", parked)
+			operator := s.connect("operator")
+			_, err := operator.ch.QueuePurge(parked, false)
+			operator.called(crash.Purge, err)
 			s.Watch(trial.wait, func() bool { return s.Ready(parked) > 0 })
 			s.seenParked(task)
 		})
