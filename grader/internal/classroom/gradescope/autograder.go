@@ -127,7 +127,7 @@ func (s *resultSheet) start(items []course.Item, why string) error {
 
 func (s *resultSheet) record(ctx context.Context, index int, item course.Item, result verdict.Item) error {
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // an interrupted check has no verdict, and the file says so
+		return nil // an interrupted check has no verdict, and the file says so
 	}
 	if result.Message == item.Missing() {
 		result.Message = item.File() + " was not handed in."
