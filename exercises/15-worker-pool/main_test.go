@@ -1,7 +1,6 @@
 package main_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -75,26 +74,28 @@ func TestWorkerPool(t *testing.T) {
 	})
 
 	lesson.Check("an order that can never be done is parked", func(r *lab.Run) {
-		orders, strays := r.OrdersOf("carol", 2), r.Tasks(2)
+		orders, strays := r.OrdersOf("carol", 3), r.Tasks(2)
 		strays[1].Body = fmt.Sprintf(`{"order_id":%q}`, strays[1])
+		r.Refuse(orders[1], shop.ErrBusy)
 		r.RefuseAlways(orders[0], shop.ErrInvalid)
+		r.RefuseAlways(orders[1], shop.ErrInvalid)
 		startWith(r, append(strays, orders...)...)
 
-		requireParked(r, 0, strays...)
-		requireParked(r, 1, orders[0])
-		requireOnlyParked(r, strays[0], strays[1], orders[0])
+		r.RequireParked(parked, append(strays, orders[:2]...)...)
+		requireAllInOrder(r)
 	})
 
 	lesson.Check("a panic costs one order and nothing else", func(r *lab.Run) {
 		orders := r.OrdersOf("carol", workers+2)
 		bad := orders[:workers+1] // enough to use up a pool that loses a goroutine each time
+		r.Refuse(bad[1], shop.ErrBusy) // so that it panics in a second try
 		for _, order := range bad {
 			r.RefuseAlways(order, lab.ErrPanic)
 		}
 		startWith(r, append(orders, r.OneOrderEach(4)...)...)
 
-		requireParked(r, 1, bad...)
-		requireOnlyParked(r, bad...)
+		r.RequireParked(parked, bad...)
+		requireAllInOrder(r)
 		r.Require(len(r.Events(lab.Consume)) == 1, "The worker started again after a panic.", "That repeats the other orders that were running. Keep the connection.")
 	})
 
@@ -166,6 +167,13 @@ func startPair(r *lab.Run, n int) (active *lab.Worker, slow *lab.Hold) {
 func finishTwoOrders(r *lab.Run) {
 	orders := r.OrdersOf("carol", 2)
 	startWith(r, orders...)
+	if !r.Await(r.Drained) {
+		r.RequireCustomerOrder()
+		if last := r.Events(lab.Work).Last(); last.Err != nil {
+			r.Fail(last.Subject+" was not tried again.", "After shop.ErrBusy, try again within 2 seconds, however often it has failed.")
+		}
+		r.FailWith(r.WhyNotDrained())
+	}
 	requireAllInOrder(r)
 	for _, order := range orders {
 		r.RequirePauses(r.Events(lab.Work).Of(order), leastPause, "A busy shop needs time, so pause before each new try.")
@@ -265,34 +273,4 @@ func requireAllInOrder(r *lab.Run) {
 	r.RequireDrained()
 	r.RequireAtLeastOnce(r.Effects)
 	r.RequireCustomerOrder()
-}
-
-// requireParked requires that each message leaves the queue after so many calls of shop.Do.
-func requireParked(r *lab.Run, calls int, messages ...lab.Message) {
-	for _, m := range messages {
-		r.Excuse(m)
-		tries, settled := func() lab.Events { return r.Events(lab.Work).Of(m) }, func() lab.Events { return r.Events(lab.Ack, lab.Reject).Of(m) }
-		r.Await(func() bool { return settled().Any() || len(tries()) > calls })
-		r.Forbid(tries()[min(calls, len(tries())):], m.Name+" can never be done, and was tried all the same.", "Reject it without requeue, which parks it.")
-		r.Forbid(settled().Where(func(e lab.Event) bool { return e.Wire.Requeue }), m.Name+" was requeued.", "It will fail in the same way each time. Reject it without requeue, which parks it.")
-		if !settled().Any() && r.Events(lab.Work).Failed().Where(func(e lab.Event) bool { return errors.Is(e.Err, lab.ErrPanic) }).Any() {
-			r.Fail(m.Name+" was never settled after a panic.", "Recover in a function that handles one order, so that it can be rejected, and its goroutine lives on.")
-		}
-	}
-}
-
-// requireOnlyParked requires that these messages end in the parking queue, and that all others are done.
-func requireOnlyParked(r *lab.Run, messages ...lab.Message) {
-	requireAllInOrder(r)
-	for _, m := range messages {
-		if !r.Events(lab.Publish).Of(m).Any() {
-			r.Forbid(r.Events(lab.Ack).Of(m), m.Name+" was acked, though it was never done.",
-				"It is gone, and nobody can look at it. After a panic, a function returns its named results as they are, so set the error there. Then reject.")
-		}
-	}
-	r.Await(func() bool { return r.Ready(parked) >= len(messages) })
-	found := lab.Count(r.Take(parked))
-	for _, m := range messages {
-		r.Require(found[m.Name] > 0, m.Name+" is not in "+parked+".", "Keep the stub's dead-letter arguments, and reject without requeue.")
-	}
 }

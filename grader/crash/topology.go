@@ -38,6 +38,22 @@ func (r *Run) provide(declaration amqp.Method, requests func(*amqp091.Channel) e
 // It reports whether a queue took the message.
 func (r *Run) PublishIfRouted(exchange, key string, m Message) (routed bool) {
 	r.Introduce(m)
+	if routed = r.route(exchange, key, m); routed {
+		r.note(Event{Kind: Sent, Subject: m.Name, Text: exchange})
+	}
+	return routed
+}
+
+// Offer is [Run.PublishIfRouted] for a message that is sent once, whatever becomes of it.
+// The history has it, with its key, before any delivery.
+func (r *Run) Offer(exchange, key string, m Message) (routed bool) {
+	r.Introduce(m)
+	r.note(Event{Kind: Sent, Subject: m.Name, Text: exchange + " with the key " + key})
+	return r.route(exchange, key, m)
+}
+
+// route publishes on a channel of its own, which the broker closes if the exchange is missing.
+func (r *Run) route(exchange, key string, m Message) (routed bool) {
 	ch, err := r.vhost.conn.Channel()
 	r.Must(err)
 	defer ch.Close()
@@ -47,8 +63,5 @@ func (r *Run) PublishIfRouted(exchange, key string, m Message) (routed bool) {
 	r.Must(err)
 	taken, err := confirm.WaitContext(r.engine.ctx)
 	r.Must(err)
-	if routed = taken && len(returns) == 0; routed { // a return comes before its confirm
-		r.note(Event{Kind: Sent, Subject: m.Name, Text: exchange})
-	}
-	return routed
+	return taken && len(returns) == 0 // a return comes before its confirm
 }

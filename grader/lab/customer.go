@@ -122,3 +122,49 @@ func (hs Holds) Release() {
 		h.Release()
 	}
 }
+
+// RequireParked fails the run unless each message ends in the parking queue, with no call of the shop after
+// the one that refused it for good. A message that is no customer's order may have no call at all.
+func (r *Run) RequireParked(queue string, messages ...Message) {
+	const park = "Reject it without requeue, which parks it."
+	for _, m := range messages {
+		r.Excuse(m)
+		refusals := func() Events {
+			return r.Events(Work).Of(m).Where(func(e Event) bool { return !errors.Is(e.Err, shop.ErrBusy) })
+		}
+		needless := func() Events {
+			calls := refusals()
+			if m.Customer != "" && calls.Any() {
+				return calls[1:]
+			}
+			return calls
+		}
+		// While the shop is only busy, nobody can know that the order is bad, and a requeue is no fault here.
+		settlements := func() Events {
+			return r.Events(Ack, Reject).Of(m).Where(func(e Event) bool {
+				return !e.Wire.Requeue || m.Customer == "" || refusals().Until(e).Any()
+			})
+		}
+		r.Await(func() bool { return settlements().Any() || needless().Any() })
+		r.Forbid(needless(), m.Name+" can never be done, and was tried all the same.", park)
+
+		settled, why := settlements(), park
+		switch panicked := errors.Is(refusals().Last().Err, ErrPanic); {
+		case panicked && !settled.Any():
+			r.Fail(m.Name+" was never settled after a panic.", "Recover in a function that handles one order, so that it can be rejected, and its goroutine lives on.")
+		case !settled.Any():
+			r.FailWith(r.WhyNotDrained())
+		case panicked:
+			why = "After a panic, a function returns its named results as they are, so set the error there. Then reject."
+		}
+		r.Forbid(settled.Where(func(e Event) bool { return e.Wire.Requeue }), m.Name+" can never be done, and was requeued.", park)
+		if !r.Events(Publish).Of(m).Any() {
+			r.Forbid(settled.OfKind(Ack), m.Name+" was acked, though it was never done.", "It is gone, and nobody can look at it. "+why)
+		}
+	}
+	r.Await(func() bool { return r.Ready(queue) >= len(messages) })
+	found := Count(r.Take(queue))
+	for _, m := range messages {
+		r.Require(found[m.Name] > 0, m.Name+" is not in "+queue+".", "Keep the stub's dead-letter arguments, and reject without requeue.")
+	}
+}
