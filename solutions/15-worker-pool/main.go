@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"log/slog"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -187,7 +187,7 @@ func pause(ctx context.Context, failures int) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(least + mathrand.N(least)):
+	case <-time.After(least + rand.N(least)):
 		return true
 	}
 }
