@@ -7,24 +7,6 @@ import (
 	"ackbook/grader/crash/amqp"
 )
 
-// isIn reports whether text concerns the message.
-func (m Message) isIn(text string) bool {
-	if m.Token != "" {
-		return strings.Contains(text, m.Token)
-	}
-	return Mentions(text, m.Name) || (text != "" && text == string(m.Body))
-}
-
-// AllMentioned returns the names of all the run's messages that text concerns.
-func (r *Run) AllMentioned(text string) (names []string) {
-	for _, m := range r.Messages() {
-		if m.isIn(text) {
-			names = append(names, m.Name)
-		}
-	}
-	return names
-}
-
 // WithNames puts each message's name in place of its token, so that text is the same in every run.
 func (r *Run) WithNames(text string) string {
 	for _, m := range r.Messages() {

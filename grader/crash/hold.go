@@ -103,6 +103,14 @@ func (h *Hold) Cut() {
 	<-caught.channel.session.over
 }
 
+// Kill is [Worker.Kill] for the process that the hold has caught. The timeline names the point.
+func (h *Hold) Kill() {
+	h.run.mu.Lock()
+	caught := h.event.Worker
+	h.run.mu.Unlock()
+	caught.killAt(h.point.String())
+}
+
 // Await waits until the hold catches something.
 func (h *Hold) Await() bool { return h.run.Await(h.Reached) }
 

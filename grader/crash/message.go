@@ -33,7 +33,7 @@ func (r *Run) Introduce(messages ...Message) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, m := range messages {
-		if !slices.ContainsFunc(r.messages, func(known Message) bool { return known.Name == m.Name }) {
+		if r.index.add(m) {
 			r.messages = append(r.messages, m)
 		}
 	}
@@ -72,12 +72,20 @@ func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 // Mentioned returns the name of the first of the run's messages that text concerns, or "".
 func (r *Run) Mentioned(text string) string {
-	for _, m := range r.Messages() {
-		if m.isIn(text) {
-			return m.Name
-		}
+	if names := r.AllMentioned(text); len(names) > 0 {
+		return names[0]
 	}
 	return ""
+}
+
+// AllMentioned returns the names of all the run's messages that text concerns.
+func (r *Run) AllMentioned(text string) (names []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, position := range r.index.find(text) {
+		names = append(names, r.messages[position].Name)
+	}
+	return names
 }
 
 // NameOf finds the message that a body belongs to, or else quotes the body.
