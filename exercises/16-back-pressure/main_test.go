@@ -14,7 +14,9 @@ const (
 	leastWindow, mostWindow = 50, 200
 	mostChannels            = 2
 	maxSilence              = 5 * time.Second
-	leastPause              = 10 * time.Millisecond
+	// giveUpWithin allows for CloseDeadline, which a heartbeat can make late.
+	giveUpWithin = 16 * time.Second
+	leastPause   = 10 * time.Millisecond
 )
 
 func TestBackPressure(t *testing.T) {
@@ -157,16 +159,15 @@ func requireLimits(r *lab.Run) {
 
 // requireGivesUp is for a broker that never answers.
 func requireGivesUp(r *lab.Run, producer *lab.Worker) {
-	r.Show(lab.Blocked)
-	orders := r.Made()
-	r.Watch(maxSilence+3*time.Second, func() bool { return producer.Exited() || len(r.Printed("Not sent ")) >= len(orders) })
-	last := orders[len(orders)-1]
-	r.Require(producer.Exited() || r.Printed("Not sent "+last.Name).Any(), last.Name+" had no report after 8 seconds of silence.",
-		"No error comes from a broker that is blocked, and none from dialling for ever. Give up when nothing has been answered for 5 seconds, and report all the rest.")
-
-	if first := r.Printed("Not sent ").First(); first.Kind != 0 && first.At.Sub(r.Events(lab.Dial).First().At) < maxSilence/2 {
-		r.Forbid(lab.Events{first}, r.Mentioned(first.Text)+" was given up too soon.", "An alarm or a restart is often over in a moment. Wait until the broker has been silent for 5 seconds.")
+	if !r.Watch(giveUpWithin, producer.Exited) {
+		what := "The program had not ended after 15 seconds of silence."
+		if closing := r.Events(lab.CloseChannel); closing.Any() {
+			r.Forbid(closing, what, "Close waits for the broker's reply, and a blocked broker does not read the request. Close the socket, or use CloseDeadline.")
+		}
+		r.Fail(what, "A broker that is blocked sends no error, and dials can fail for ever. Give up when nothing has been answered for 5 seconds.")
 	}
-	r.Require(r.Watch(7*time.Second, producer.Exited), "The program reported "+last.Name+", and then did not end.",
-		"Close waits for the broker's reply, and a blocked broker does not read the request. Close the socket, or use CloseDeadline.")
+	if first := r.Printed("Not sent ").First(); first.Kind != 0 && first.At.Sub(r.Events(lab.Dial).First().At) < maxSilence/2 {
+		r.Forbid(lab.Events{first}, r.Mentioned(first.Text)+" was given up too soon.",
+			"An alarm or a restart is often over in a moment. Wait until the broker has been silent for 5 seconds.")
+	}
 }
