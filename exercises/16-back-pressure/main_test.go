@@ -43,8 +43,12 @@ func TestBackPressure(t *testing.T) {
 
 	lesson.Check("a refused order is not reported as sent", func(r *lab.Run) {
 		r.DeclareSmallQueue(queue, 70)
+		producer := produce(r, r.ManyOrders(lab.Backlog))
 
-		requireTrueReports(r, produce(r, r.ManyOrders(lab.Backlog)))
+		r.Await(func() bool { return len(r.Events(lab.Publish)) > lab.Backlog })
+		r.Require(len(r.Events(lab.Publish)) <= lab.Backlog, r.Events(lab.Refuse).First().Subject+" was refused, and then orders were published again.",
+			"A nack is final here. A queue that is full is asking for less, and resending gives it more.")
+		requireTrueReports(r, producer)
 	})
 
 	lesson.Check("a returned order is not reported as sent", func(r *lab.Run) {
@@ -68,12 +72,7 @@ func TestBackPressure(t *testing.T) {
 		requireTrueReports(r, produce(r, orders))
 	})
 
-	sendTwo := func(r *lab.Run) {
-		r.DeclareQueue(queue)
-
-		requireTrueReports(r, produce(r, r.ManyOrders(2)))
-	}
-	lesson.CheckAll("every order is sent wherever the connection is cut", lab.Cuts(sendTwo), lab.Errors(sendTwo, lab.Dial))
+	lesson.CheckAll("every order is sent wherever the connection is cut", lab.Cuts(send(1)), lab.Cuts(send(3)), lab.Errors(send(1), lab.Dial))
 
 	lesson.Check("after a cut, only the window is resent", func(r *lab.Run) {
 		orders := r.ManyOrders(1000)
@@ -112,6 +111,14 @@ func TestBackPressure(t *testing.T) {
 
 		requireTrueReports(r, produce(r, orders))
 	}))
+}
+
+func send(orders int) func(*lab.Run) {
+	return func(r *lab.Run) {
+		r.DeclareQueue(queue)
+
+		requireTrueReports(r, produce(r, r.ManyOrders(orders)))
+	}
 }
 
 func produce(r *lab.Run, orders []lab.Message) *lab.Worker {
@@ -160,7 +167,7 @@ func requireLimits(r *lab.Run) {
 // requireGivesUp is for a broker that never answers.
 func requireGivesUp(r *lab.Run, producer *lab.Worker) {
 	if !r.Watch(giveUpWithin, producer.Exited) {
-		what := "The program had not ended after 15 seconds of silence."
+		what := r.Made()[0].Name + " had no answer for 15 seconds, and the program had not ended."
 		if closing := r.Events(lab.CloseChannel); closing.Any() {
 			r.Forbid(closing, what, "Close waits for the broker's reply, and a blocked broker does not read the request. Close the socket, or use CloseDeadline.")
 		}

@@ -53,17 +53,29 @@ func TestQuorumQueues(t *testing.T) {
 		r.RequireAtLeastOnce(r.Effects)
 	})
 
-	lesson.Check("an invalid job is parked, by at-least-once dead-lettering", func(r *lab.Run) {
-		park(r, r.Task())
-
-		r.RequireSafeDeadLetters(queue)
-	})
-
-	lesson.Check("a parked job stays until it is replayed", func(r *lab.Run) {
+	lesson.Check("an invalid job is parked, and stays until it is replayed", func(r *lab.Run) {
 		job := r.Task()
 		park(r, job)
 
 		r.RequireKeeps(parkedQueue, job, looks)
+	})
+
+	lesson.Check("a job is not lost on its way to the parked queue", func(r *lab.Run) {
+		job := r.Task()
+		r.RefuseAlways(job, shop.ErrInvalid)
+		attempt := r.Hold(lab.Before(lab.Work))
+		startWorker(r, job)
+		r.Require(attempt.Await(), job.Name+" was never tried.", whyUntried)
+		r.DeleteQueue(parkedQueue)
+		r.MayExit() // if it parks by publishing a copy
+		attempt.Release()
+		r.Await(func() bool { return r.Events(lab.Ack, lab.Reject, lab.Publish).Any() })
+		r.Quiet()
+		r.Observe("the next worker declares " + parkedQueue + " again")
+		r.StartConsumer("next worker", queue)
+
+		r.RequireSafeDeadLetters(queue, job)
+		r.RequireParked(queue, parkedQueue, job)
 	})
 
 	lesson.Check("a busy job is not parked", func(r *lab.Run) {
@@ -157,14 +169,14 @@ func killAtEachAttempt(r *lab.Run, poison, next lab.Message) (kills int) {
 		attempt = r.Hold(lab.Before(lab.Work).Of(poison))
 		r.Start("worker")
 	}
-	r.Require(kills > 0, poison.Name+" was never tried.", "Pass the body of each delivery to shop.Do.")
+	r.Require(kills > 0, poison.Name+" was never tried.", whyUntried)
 	return kills
 }
 
 // awaitDoneOrParked reports whether the job was done. If not, it is parked beside the poison job.
 func awaitDoneOrParked(r *lab.Run, job lab.Message) bool {
 	done := func() bool { return r.Effects()[job.Name] > 0 }
-	r.Require(r.Await(func() bool { return done() || r.Ready(parkedQueue) > 1 }), job.Name+" was never done.", "Pass the body of each delivery to shop.Do.")
+	r.Require(r.Await(func() bool { return done() || r.Ready(parkedQueue) > 1 }), job.Name+" was never done.", whyUntried)
 	return done()
 }
 
@@ -195,6 +207,7 @@ func requireDoneInTheEnd(r *lab.Run, job lab.Message) {
 }
 
 const (
+	whyUntried = "Pass the body of each delivery to shop.Do."
 	whyRetried = "It can never succeed, so park it at once: reject it without requeue."
 	whyLeft    = "With the argument replay, move each job that is in labels.parked to labels. If one cannot be moved, exit with status 1."
 )

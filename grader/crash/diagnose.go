@@ -51,6 +51,8 @@ func (r *Run) diagnose() Finding {
 	case r.stop != nil:
 	case quit.Kind != 0 && quit.Worker == trace.Worker && !r.mayExit:
 		found.Why = strings.TrimSpace("The program ended with a panic: its output says where. " + found.Why)
+	case quit.Kind != 0 && quit.Worker.input != nil:
+		found.Why = strings.TrimSpace("The program ended before its input did. " + found.Why)
 	case quit.Kind != 0 && !r.mayExit:
 		found.Why = strings.TrimSpace("The program ended by itself, and a consumer must run until it is stopped. " + found.Why)
 	case r.stalled:
@@ -118,6 +120,8 @@ func (r *Run) whyRefused(request, answer amqp.Method) string {
 	}
 	text := answer.ReplyText
 	switch setting := inequivalent.FindStringSubmatch(text); {
+	case answer.ReplyCode == amqp091.NotFound && (strings.Contains(text, "down or inaccessible") || strings.Contains(text, "stopped by supervisor")):
+		return "The queue is a classic one, which lives on one node, and that node is down. A quorum queue has a copy on each node."
 	case strings.Contains(text, "transient_nonexcl_queues"):
 		return "The queue is not durable, and this broker refuses a shared queue that is not."
 	case setting != nil:

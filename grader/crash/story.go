@@ -59,6 +59,9 @@ func (r *Run) story(f Finding, focus []Message) (story Events) {
 	shown := events.Where(func(e Event) bool {
 		return f.blames(e) || r.shows(e, focus) || (idle && (e.Kind == Dial || e.Kind == Declare || e.Kind == Consume))
 	})
+	if len(shown) > maxTimeline { // then the faults of other messages would hide the story
+		shown = shown.Where(func(e Event) bool { return !e.Injected || e.Subject == "" || e.inFocus(focus) || f.blames(e) })
+	}
 	for i, e := range shown {
 		// A fresh process is worth a line only if it has a part in the story.
 		if e.Kind != Restart || e.Worker == nil || slices.ContainsFunc(shown[i+1:], func(e Event) bool { return e.Worker != nil }) {

@@ -43,13 +43,15 @@ func (r *Run) WhyUnmarked(m Message) string {
 	}
 }
 
+const whyAnswerUnheard = "The broker answered, and the program did not go on. The usual cause is a full Go channel from NotifyPublish or NotifyReturn: " +
+	"the library reads nothing more while one is full. Read each such channel, with room for every publish that is under way, or do not register it."
+
 // unreadNotice explains a producer that fell silent at the broker's answer to its publish.
 func (r *Run) unreadNotice(f Finding) (Finding, bool) {
 	last := r.History().Where(func(e Event) bool { return e.Worker != nil && e.Kind != Print && e.Kind != CloseChannel }).Last()
 	if !r.producer || !r.Stalled() || (last.Kind != Confirm && last.Kind != Refuse && last.Kind != Return) {
 		return f, false
 	}
-	f.Why = "The broker answered the publish, and then the program hung. The library hands each answer to every Go channel " +
-		"from NotifyPublish and NotifyReturn, and waits while one is full. Read each such channel and give it a buffer, or do not register it."
+	f.Why = whyAnswerUnheard
 	return f, true
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/rabbitmq/amqp091-go"
 )
@@ -14,6 +15,9 @@ const BusyJob = "busy job"
 
 // brokerLag is how long a quorum queue may take over what it does without an answer to wait for.
 const brokerLag = 10 * QuietPeriod
+
+// deadLetterRetry is how long the private broker may wait before it sends an unconfirmed dead letter again.
+const deadLetterRetry = 2 * time.Second
 
 // RequireQuorum fails the run unless the program has declared each of these as a quorum queue.
 func (r *Run) RequireQuorum(queues ...string) {
@@ -26,10 +30,10 @@ func (r *Run) RequireQuorum(queues ...string) {
 	}
 }
 
-// RequireSafeDeadLetters fails the run unless the queue is set to dead-letter at least once. The effect
-// itself cannot be waited for: the broker sends a dead letter again only after three minutes.
-func (r *Run) RequireSafeDeadLetters(queue string) {
-	what, declared := queue+" dead-letters at most once.", r.History().Declarations(queue)
+// RequireSafeDeadLetters fails the run unless the queue is set to dead-letter at least once. That
+// is known at once, where the loss of a job whose parked queue was missing would need a wait.
+func (r *Run) RequireSafeDeadLetters(queue string, job Message) {
+	what, declared := queue+" dead-letters at most once, so a job like "+job.Name+" is lost while the parked queue is away.", r.History().Declarations(queue)
 	switch settings := r.Arguments(queue); {
 	case settings["x-dead-letter-strategy"] != "at-least-once":
 		r.Forbid(declared, what, "It forgets a dead letter before any other queue has it. Set x-dead-letter-strategy to at-least-once.")
@@ -54,7 +58,7 @@ func (r *Run) RequireParked(queue, parkedQueue string, jobs ...Message) {
 	case exchange == "" && settings["x-dead-letter-routing-key"] != parkedQueue:
 		why = fmt.Sprintf("A dead letter keeps its routing key, unless x-dead-letter-routing-key names another. Set that to %s.", parkedQueue)
 	default:
-		why, patience = fmt.Sprintf("No binding leads from the dead-letter exchange to %s.", parkedQueue), Patience
+		why, patience = fmt.Sprintf("No binding leads from the dead-letter exchange to %s.", parkedQueue), Patience+deadLetterRetry
 		r.Show(Bind)
 	}
 	if !r.AwaitFor(patience, func() bool { return r.Ready(parkedQueue) >= len(jobs) }) {

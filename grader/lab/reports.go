@@ -145,16 +145,13 @@ func (r *Run) whyGivenUp(order *sending) string {
 	case !before.OfKind(Publish).Any():
 		return "Nothing had been published. Publish each order to the queue orders."
 	case order.report.At.Sub(before.OfKind(Confirm, Refuse, Return).Last().At) > Patience && order.confirm.Kind != 0:
-		return whyDeaf
+		return whyAnswerUnheard
 	case order.confirm.Kind != 0 && before.OfKind(Refuse, Return).Any():
 		return "The broker confirmed it. The nack or return was another order's: match a return by its MessageId, and a confirm by its handle."
 	default:
 		return "The broker was still answering. Count the 5 seconds from its last answer, and not from the start."
 	}
 }
-
-const whyDeaf = "The broker had answered, and the program did not hear. The library hands each answer to every Go channel from NotifyPublish " +
-	"and NotifyReturn, and reads nothing more while one is full. Read each such channel, with room for a whole window, or do not register it."
 
 // WhyNotFinished words the failure of a producer of many orders that has stalled.
 func (r *Run) WhyNotFinished() Finding {
@@ -171,7 +168,7 @@ func (r *Run) WhyNotFinished() Finding {
 		case cut.Kind != 0 && !r.Events(Publish).Since(cut).Any():
 			f.Why = "The answers that a lost connection owed will never come. Dial again, and resend those orders."
 		case r.Events(Confirm, Refuse, Return).Of(r.made[i]).Any():
-			f.Why = whyDeaf
+			f.Why = whyAnswerUnheard
 		}
 	}
 	return f
