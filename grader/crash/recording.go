@@ -12,7 +12,7 @@ import (
 func (r *Run) recording(f Finding) (lines []timeline.Line) {
 	r.Show(Sent, Begin)
 	story := r.story(f, nil)
-	p := places{fed: r.pending, uncommitted: map[*Worker][]string{}}
+	p := places{fed: r.pending, deadLetters: map[string]string{}, uncommitted: map[*Worker][]string{}}
 	for _, e := range r.events {
 		p.apply(e)
 		if len(lines) < len(story) && story[len(lines)].At.Equal(e.At) {
@@ -27,7 +27,9 @@ func (r *Run) recording(f Finding) (lines []timeline.Line) {
 // places follows the messages through a history.
 type places struct {
 	// fed has the queues to which the scenario publishes.
-	fed            map[string]int
+	fed map[string]int
+	// deadLetters gives the queue to which each sends its dead letters, where its declaration names one.
+	deadLetters    map[string]string
 	ready, applied []string
 	unacked        Events
 	uncommitted    map[*Worker][]string
@@ -46,11 +48,15 @@ func (p *places) apply(e Event) {
 	case Sent:
 		p.ready = append(p.ready, e.Subject)
 	case Publish:
-		if _, fed := p.fed[e.Text]; !e.Injected {
-			p.ready = append(p.ready, e.Subject+flag(!fed && len(p.fed) > 0, " in "+e.Text))
+		if !e.Injected {
+			p.ready = append(p.ready, p.label(e.Subject, e.Text))
+		}
+	case Declare:
+		if arguments := amqp.ReadTable(e.Wire.Arguments); arguments[deadLetterExchange] == "" {
+			p.deadLetters[e.Wire.Queue], _ = arguments["x-dead-letter-routing-key"].(string)
 		}
 	case Deliver:
-		if i := slices.IndexFunc(p.ready, func(name string) bool { return name == e.Subject }); i >= 0 {
+		if i := slices.Index(p.ready, p.label(e.Subject, e.Wire.Queue)); i >= 0 {
 			p.ready = slices.Delete(p.ready, i, i+1)
 		} else if i := slices.IndexFunc(p.ready, func(name string) bool { return strings.HasPrefix(name, e.Subject+" in ") }); i >= 0 {
 			p.ready = slices.Delete(p.ready, i, i+1) // it has come by way of another queue
@@ -59,9 +65,15 @@ func (p *places) apply(e Event) {
 			p.unacked = append(p.unacked, e)
 		}
 	case Ack, Reject:
-		p.release(e.Wire.Requeue, func(d Event) bool {
+		settled := func(d Event) bool {
 			return d.channel == e.channel && e.stray == "" && (d.Wire.Tag == e.Wire.Tag || (e.Wire.Multiple && d.Wire.Tag < e.Wire.Tag))
-		})
+		}
+		for _, d := range p.unacked.Where(settled) {
+			if queue := p.deadLetters[d.Wire.Queue]; queue != "" && e.Kind == Reject && !e.Wire.Requeue {
+				p.ready = append(p.ready, p.label(d.Subject, queue))
+			}
+		}
+		p.release(e.Wire.Requeue, settled)
 	case CloseChannel, BrokerError:
 		p.release(true, func(d Event) bool {
 			return d.channel == e.channel || (e.Wire.Kind == amqp.ConnectionClose && d.channel.session == e.channel.session)
@@ -77,11 +89,17 @@ func (p *places) apply(e Event) {
 	}
 }
 
+// label names a ready message, with its queue unless the scenario publishes there.
+func (p *places) label(name, queue string) string {
+	_, fed := p.fed[queue]
+	return name + flag(!fed && len(p.fed) > 0, " in "+queue)
+}
+
 // release takes deliveries from their program.
 func (p *places) release(requeue bool, which func(delivery Event) bool) {
 	var back []string
 	for _, delivery := range p.unacked.Where(which) {
-		back = append(back, delivery.Subject)
+		back = append(back, p.label(delivery.Subject, delivery.Wire.Queue))
 	}
 	if p.unacked = slices.DeleteFunc(p.unacked, which); requeue {
 		p.ready = append(back, p.ready...)
