@@ -28,7 +28,7 @@ func TestQuorumQueues(t *testing.T) {
 		poison, next := r.AwkwardTask(), r.AwkwardTask()
 		kills := killAtEachAttempt(r, poison, next)
 
-		r.RequireParked(queue, parkedQueue, poison)
+		r.RequireDeadLettered(queue, parkedQueue, poison)
 		r.Require(kills == deliveryLimit+1, fmt.Sprintf("%s was parked after %d of its 4 deliveries.", poison, kills),
 			"A delivery limit of 3 lets a job come back three times. One crash may be no fault of the job's.")
 		awaitDoneOrParked(r, next)
@@ -39,7 +39,7 @@ func TestQuorumQueues(t *testing.T) {
 		poison, next := r.Task(), r.Task()
 		r.Delay(lab.Before(lab.Work).Of(next), 2*lab.QuietPeriod)
 		killAtEachAttempt(r, poison, next)
-		r.RequireParked(queue, parkedQueue, poison)
+		r.RequireDeadLettered(queue, parkedQueue, poison)
 
 		r.Require(awaitDoneOrParked(r, next), next.Name+" was parked, although it killed no worker.",
 			"A crash counts against every delivery that the worker holds, even one that it has not begun. Set the prefetch to 1.")
@@ -75,7 +75,7 @@ func TestQuorumQueues(t *testing.T) {
 		r.StartConsumer("next worker", queue)
 
 		r.RequireSafeDeadLetters(queue, job)
-		r.RequireParked(queue, parkedQueue, job)
+		r.RequireDeadLettered(queue, parkedQueue, job)
 	})
 
 	lesson.Check("a busy job is not parked", func(r *lab.Run) {
@@ -191,7 +191,7 @@ func park(r *lab.Run, jobs ...lab.Message) *lab.Worker {
 	})
 	r.Forbid(r.Events(lab.Work)[min(len(jobs), len(r.Events(lab.Work))):], "An invalid job was tried again.", whyRetried)
 	r.Forbid(r.Events(lab.Reject).Where(func(e lab.Event) bool { return e.Wire.Requeue }), "An invalid job was requeued.", whyRetried)
-	r.RequireParked(queue, parkedQueue, jobs...)
+	r.RequireDeadLettered(queue, parkedQueue, jobs...)
 	return worker
 }
 

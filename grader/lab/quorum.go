@@ -42,8 +42,8 @@ func (r *Run) RequireSafeDeadLetters(queue string, job Message) {
 	}
 }
 
-// RequireParked fails the run unless the jobs, which have failed in one queue, come to be in the other.
-func (r *Run) RequireParked(queue, parkedQueue string, jobs ...Message) {
+// RequireDeadLettered fails the run unless the jobs, which have failed in one queue, come to be in the other.
+func (r *Run) RequireDeadLettered(queue, parkedQueue string, jobs ...Message) {
 	job, settings := jobs[0], r.Arguments(queue)
 	settled, copied := r.Events(Ack, Reject).Of(job).Last(), r.Events(Publish).Of(job).Any()
 	exchange, patience := settings["x-dead-letter-exchange"], QuietPeriod
