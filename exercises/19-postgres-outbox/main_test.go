@@ -65,7 +65,7 @@ func TestPostgresOutbox(t *testing.T) {
 
 		commit := books.BeginEvents(late)
 		books.Place(quick)
-		books.AwaitPublished(quick)
+		books.AwaitOvertaking(quick)
 		commit()
 		books.RequireAnnounced()
 	})

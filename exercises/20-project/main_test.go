@@ -118,7 +118,7 @@ func TestProject(t *testing.T) {
 
 		commit := books.HoldCommit(late)
 		books.Place(quick)
-		books.AwaitPublished(quick)
+		books.AwaitOvertaking(quick)
 		commit.Release()
 		requireBooksAgree(r, books)
 	}))
@@ -195,7 +195,7 @@ func stopInMidCharge(r *lab.Run) {
 	r.Require(charge.Await(), order.Name+" was never charged.", "Call shop.Charge.")
 
 	alice.Terminate()
-	r.Watch(5*lab.QuietPeriod, func() bool { return r.Events(lab.Cancel, lab.Exit).Any() })
+	r.Watch(10*lab.QuietPeriod, func() bool { return r.Events(lab.Cancel, lab.Exit).Any() })
 	charge.Release()
 	requireStopped(r, alice)
 	r.Require(r.Events(lab.Ack).Of(order).Any(), order.Name+" was being charged at SIGTERM, and was not finished.",

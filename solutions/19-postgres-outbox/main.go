@@ -13,7 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"os"
 	"time"
 
@@ -182,7 +182,7 @@ func keepRunning(name string, job func() error) {
 			pause = firstPause
 		}
 		slog.Warn("starting again", "job", name, "error", err)
-		time.Sleep(pause/2 + mathrand.N(pause/2))
+		time.Sleep(pause/2 + rand.N(pause/2))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"regexp"
@@ -111,7 +111,7 @@ func retry(ctx context.Context, what string, try func() error) error {
 			pause = firstPause
 		}
 		slog.Warn("will try again", "what", what, "error", err)
-		if !sleep(ctx, pause/2+mathrand.N(pause/2)) {
+		if !sleep(ctx, pause/2+rand.N(pause/2)) {
 			return err
 		}
 	}

@@ -77,16 +77,19 @@ func (b *Books) await(patience time.Duration, condition func() bool) bool {
 	return met
 }
 
-// AwaitPublished gives the relay a chance to publish the order's event, and to mark it.
-func (b *Books) AwaitPublished(order lab.Message) {
-	b.await(10*lab.QuietPeriod, func() bool { return b.Publishes(order).Any() })
-	b.awaitMarked(order)
+// AwaitOvertaking gives the relay a chance to send and mark the order's event, while an earlier row is not committed.
+// A relay may also wait for that row, so this is no requirement.
+func (b *Books) AwaitOvertaking(order lab.Message) {
+	if b.await(lab.Patience, func() bool { return b.Publishes(order).Any() }) {
+		b.awaitMarked(order)
+		b.run.Observe("gets the event of " + order.Name + ", whose row was added later")
+	}
 }
 
 // awaitMarked waits until a write has been committed after the last publish of the order's event.
 // A relay may also mark its rows later, so this is no requirement.
 func (b *Books) awaitMarked(order lab.Message) {
-	b.await(5*lab.QuietPeriod, func() bool {
+	b.await(10*lab.QuietPeriod, func() bool {
 		last := b.Publishes(order).Last()
 		return last.Kind != 0 && b.run.History().Since(last).By(last.Worker).Where(hasCommitted).Any()
 	})

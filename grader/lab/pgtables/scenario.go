@@ -47,7 +47,11 @@ func (b *Books) RaceDuplicate(order lab.Message) {
 	r := b.run
 	commit := b.HoldCommit(order)
 	b.Place(order.Resent(), order.Resent())
-	r.AwaitFor(10*lab.QuietPeriod, func() bool { return r.Events(lab.Ack).Any() || b.waitsForLock() })
+	// The second worker acks, or waits for the first one's lock, or keeps asking for it.
+	const keepsAsking = 20
+	r.Await(func() bool {
+		return r.Events(lab.Ack).Any() || len(r.Events(lab.Statement, lab.Deliver)) > keepsAsking || b.waitsForLock()
+	})
 	commit.Release()
 }
 
