@@ -33,6 +33,8 @@ func (r *Run) waitingFor() string {
 		return "Waiting for the program to go on, while the check holds one of its calls"
 	case len(unsettled) > 0:
 		return "Waiting for an ack or reject of " + cmp.Or(unsettled[0], "a message")
+	case w.Connections() == 0 && own.OfKind(Dial).Any():
+		return "Waiting for the program to dial again"
 	case w.Connections() == 0:
 		return "Waiting for the program to dial the broker"
 	case w.input != nil:
