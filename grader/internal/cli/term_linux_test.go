@@ -227,7 +227,7 @@ func TestThreeWeeksOfOneClass(t *testing.T) {
 
 		assert.Contains(t, s.run(2, assistant+"grade m1b.zip --out m1 --student 13"), "export the worksheet again")
 		s.run(0, assistant+"grade m1b.zip --out m1 --student 13 --gradebook m1b.csv")
-		imports("m1/gradebook-regraded.csv", `13,Carol,"11,7",-,"`+full+" The work was 10 days late,"+late+`"`)
+		imports("m1/gradebook-regraded.csv", `13,Carol,11.7,-,"`+full+" The work was 10 days late,"+late+`"`)
 		s.write(files{"m1/adjustments.csv": adjustments + "Bob,extension,1\n"})
 		s.run(0, instructor+"regrade m1 Bob quiz/01")
 		imports("m1/gradebook-regraded.csv", "12,Bob,13,-,"+full+" The deadline is extended by 24 h.]")
