@@ -74,7 +74,7 @@ func (r *Run) RequireTrueReports(queue string, rule SilenceRule) (allSent bool) 
 	}
 	for _, m := range r.made {
 		r.Require(orders[m.Name].report.Kind != 0, m.Name+" was reported neither as sent nor as not sent.",
-			"Print one line for every order. After the last publish, the window still holds orders that wait for their answers.")
+			"Print one line for every order, with those that are still in the window at the end, and those that were never published.")
 	}
 	r.RequireAtLeastOnce(func() map[string]int { return queued })
 	return allSent
@@ -114,8 +114,8 @@ func (r *Run) requireTrulySent(order *sending, queued bool) {
 	case order.refusal.Kind == Refuse:
 		why = "The broker nacked it. Look at the value of each order's own confirm."
 	case order.refusal.Kind == Return:
-		why = "The broker returned it, and then confirmed it. A return may be for any order in the window, and many may come at once. " +
-			"After each confirm, read all that are waiting, and match them by MessageId."
+		why = "The broker returned it, and then confirmed it. Listen for returns on every channel that you open. They may be for any order in the window, " +
+			"so after each confirm, read all that are waiting, and match them by MessageId."
 	case order.confirm.Kind == 0:
 		what = name + " was reported as sent before its confirm."
 		why = "Only its own confirm says that a queue has it. Confirms can come out of order, and a new channel counts them from 1 again."
