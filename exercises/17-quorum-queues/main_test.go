@@ -226,12 +226,12 @@ func replayAll(r *lab.Run) {
 	for left := r.Made(); len(left) > 0; {
 		r.Require(r.Watch(lab.Patience, func() bool { return r.Ready(parkedQueue) >= len(left) }),
 			left[0].Name+" is no longer parked.", "The replay had not settled it, so it should be back in labels.parked.")
-		strikes := r.Strikes()
+		faults := r.Strikes()
 		replay := startReplay(r)
 		requireEnded(r, replay)
 		requireEnded(r, r.Workers()[len(r.Workers())-1]) // which is another, if that one was killed
 		left = slices.DeleteFunc(left, func(job lab.Message) bool { return r.LetGoBy("replay", job).Any() })
-		disturbed := r.Strikes() > strikes
+		disturbed := r.Strikes() > faults
 		claimsSuccess := replay.Succeeded() && !r.Events(lab.Killed).By(replay).Any()
 		if len(left) > 0 && (claimsSuccess || !disturbed) {
 			r.Fail(left[0].Name+" was left in labels.parked.", whyLeft)

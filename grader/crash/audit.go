@@ -44,7 +44,7 @@ type books struct {
 	strict bool
 }
 
-func add(set *map[string]bool, name string) {
+func mark(set *map[string]bool, name string) {
 	if *set == nil {
 		*set = map[string]bool{}
 	}
@@ -52,7 +52,7 @@ func add(set *map[string]bool, name string) {
 }
 
 // Excuse tells audits that it is right for a message to have no effect.
-func (r *Run) Excuse(message fmt.Stringer) { add(&r.books.excused, message.String()) }
+func (r *Run) Excuse(message fmt.Stringer) { mark(&r.books.excused, message.String()) }
 
 // Missing returns the messages that have had no effect and are not excused.
 func (r *Run) Missing(effects map[string]int) []Message {
@@ -74,19 +74,19 @@ func (r *Run) Verify(a Audit) {
 	b.strict = b.strict || a.Times != AtLeastOnce
 	var lost, doubled []string
 	for _, m := range r.Messages() {
-		add(&b.audited, m.Name)
+		mark(&b.audited, m.Name)
 		switch count := effects[m.Name]; {
 		case count == 0 && !b.excused[m.Name] && a.Times != AtMostOnce:
-			add(&b.lost, m.Name)
+			mark(&b.lost, m.Name)
 			lost = append(lost, m.Name)
 		case count > 1 && a.Times != AtLeastOnce:
-			add(&b.doubled, m.Name)
+			mark(&b.doubled, m.Name)
 			doubled = append(doubled, m.Name)
 		case count > 1:
-			add(&b.repeated, m.Name)
+			mark(&b.repeated, m.Name)
 		}
 		if effects[m.Name] > 0 {
-			add(&b.applied, m.Name)
+			mark(&b.applied, m.Name)
 		}
 	}
 

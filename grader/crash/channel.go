@@ -8,7 +8,7 @@ import (
 	"ackbook/grader/internal/safetext"
 )
 
-// channel is the engine's ledger of one AMQP channel. It is guarded by run.mu.
+// channel is the state of one AMQP channel: its consumers, deliveries and publishes. It is guarded by run.mu.
 type channel struct {
 	session *session
 	closed  bool
@@ -182,7 +182,7 @@ func (c *channel) readDelivery(e *Event, to consumer) (apply func()) {
 	}
 }
 
-// follow enters a publish that has been let through.
+// follow records a publish that has been let through.
 func (c *channel) follow(e Event) {
 	if e.Kind != Publish {
 		return

@@ -21,8 +21,8 @@ var Spins = Finding{
 
 var (
 	outOfMemory = regexp.MustCompile(`(out of|cannot allocate) memory`)
-	// bug matches the panics of Go's own, as against those by which a program reports an error.
-	bug = regexp.MustCompile(`^fatal error: |^panic: (runtime error|assignment to entry|interface conversion|close of|send on closed|sync: )`)
+	// runtimePanic matches the panics of Go's own, as against those by which a program reports an error.
+	runtimePanic = regexp.MustCompile(`^fatal error: |^panic: (runtime error|assignment to entry|interface conversion|close of|send on closed|sync: )`)
 )
 
 // Explain adds a diagnosis of the scenario's own. If the run fails, and the history shows no
@@ -41,7 +41,7 @@ func (r *Run) diagnose() Finding {
 	if r.stop != nil {
 		f = r.stop
 	}
-	for _, explain := range slices.Concat([]func(Finding) (Finding, bool){r.strayAck, r.refusal, r.crash}, r.explainers) {
+	for _, explain := range slices.Concat([]func(Finding) (Finding, bool){r.badTagAck, r.refusal, r.runtimeError}, r.explainers) {
 		if better, ok := explain(*f); ok {
 			return better
 		}
@@ -61,22 +61,22 @@ func (r *Run) diagnose() Finding {
 	return found
 }
 
-func (r *Run) strayAck(Finding) (Finding, bool) {
-	stray := r.Strays().First()
-	tag := fmt.Sprintf("tag %d", stray.Wire.Tag)
-	if stray.Subject != "" {
-		tag = "the tag of " + stray.Subject
+func (r *Run) badTagAck(Finding) (Finding, bool) {
+	ack := r.Strays().First()
+	tag := fmt.Sprintf("tag %d", ack.Wire.Tag)
+	if ack.Subject != "" {
+		tag = "the tag of " + ack.Subject
 	}
-	return Finding{What: "The broker closed the channel over " + tag + ".", Why: stray.stray, Blame: stray}, stray.Kind != 0
+	return Finding{What: "The broker closed the channel over " + tag + ".", Why: ack.stray, Blame: ack}, ack.Kind != 0
 }
 
-// crash finds a bug that ended the last process of its name.
-func (r *Run) crash(Finding) (Finding, bool) {
+// runtimeError finds a bug that ended the last process of its name.
+func (r *Run) runtimeError(Finding) (Finding, bool) {
 	for _, trace := range r.events.Where(beginsTrace) {
 		f := Finding{What: "The program crashed.", Why: "Go ended it with: " + safetext.Line(trace.Text, 120)}
 		publish := r.events.OfKind(Publish).By(trace.Worker).Last()
 		switch {
-		case trace.Worker.replaced || !bug.MatchString(trace.Text):
+		case trace.Worker.replaced || !runtimePanic.MatchString(trace.Text):
 			continue
 		case outOfMemory.MatchString(trace.Text):
 			f.Why = "The program ran out of memory."

@@ -140,12 +140,12 @@ func Cuts(others ...Kind) Faults {
 	}}
 }
 
-// Strikes calls deal before and after each event of the given kinds, while that event is
+// Strikes calls inject before and after each event of the given kinds, while that event is
 // held. It is for a fault of a server's, which name describes: "the leader is killed".
-func Strikes(name string, deal func(*Run), kinds ...Kind) Faults {
+func Strikes(name string, inject func(*Run), kinds ...Kind) Faults {
 	return Faults{verb: "Disturbed", at: func(_ *Run, p passing) []fault {
 		around := slices.Contains(kinds, p.Kind)
-		return p.sides(fault{action: strike, name: name, deal: deal}, around, around)
+		return p.sides(fault{action: strike, name: name, deal: inject}, around, around)
 	}}
 }
 

@@ -17,7 +17,7 @@ type Hold struct {
 	// These are guarded by run.mu.
 	passed, strikes int
 	began           time.Time
-	struck          *Worker
+	firstCaught     *Worker
 	event           Event
 }
 
@@ -57,7 +57,7 @@ func (r *Run) armLocked(f fault) *Hold {
 	return h
 }
 
-// Strikes counts the times that the run's fault has struck so far. It is 0 in an undisturbed run.
+// Strikes counts the times that the run's fault has firstCaught so far. It is 0 in an undisturbed run.
 func (r *Run) Strikes() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -127,7 +127,7 @@ func (r *Run) approach(e Event, broken <-chan struct{}) (met *Hold, ok bool) {
 	r.mu.Lock()
 	h, stopped := r.catch(e, false), r.stop != nil
 	r.mu.Unlock()
-	return h, !stopped && h.endure(e.Worker, broken)
+	return h, !stopped && h.block(e.Worker, broken)
 }
 
 // complete records the event as decide completes it, under r.mu, calls act, and takes the
@@ -142,7 +142,7 @@ func (r *Run) complete(e Event, broken <-chan struct{}, decide func(*Event), act
 	h := r.catch(e, true)
 	r.mu.Unlock()
 	act()
-	return h.endure(e.Worker, broken)
+	return h.block(e.Worker, broken)
 }
 
 // catch returns the hold that stops e, or nil. The caller holds r.mu.
@@ -158,8 +158,8 @@ func (r *Run) catch(e Event, after bool) *Hold {
 			h.event = e
 		}
 		// Between the runs of a program that ends by itself only the count matters, however slow the machine.
-		if h.strikes == 1 || (r.engine.params.EndsByItself && e.Worker != h.struck) {
-			h.began, h.struck = time.Now(), e.Worker
+		if h.strikes == 1 || (r.engine.params.EndsByItself && e.Worker != h.firstCaught) {
+			h.began, h.firstCaught = time.Now(), e.Worker
 		}
 		switch h.action {
 		case cut:
@@ -179,8 +179,8 @@ func (h *Hold) isOver() bool {
 	return timedOut || h.strikes >= max(1, h.times)
 }
 
-// endure blocks for as long as the hold lasts, and reports whether to go on. A nil Hold lasts no time.
-func (h *Hold) endure(w *Worker, broken <-chan struct{}) bool {
+// block returns when the hold is over, and reports whether to go on. A nil Hold lasts no time.
+func (h *Hold) block(w *Worker, broken <-chan struct{}) bool {
 	if h == nil {
 		return true
 	}

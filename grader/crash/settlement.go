@@ -8,19 +8,19 @@ import (
 
 // Why the broker does not know the tag of an ack or reject. It closes the channel for any of them.
 const (
-	strayAutoAck = "The consumer has auto-ack on, so the broker forgot the message as it sent it. " +
+	badTagAutoAck = "The consumer has auto-ack on, so the broker forgot the message as it sent it. " +
 		"Turn auto-ack off to ack by hand."
-	strayTwice = "The delivery was acked twice, or acked and then rejected. " +
+	badTagTwice = "The delivery was acked twice, or acked and then rejected. " +
 		"Settle each delivery exactly once, on every path."
-	strayCovered = "An earlier ack with multiple=true had covered this tag already. " +
+	badTagCovered = "An earlier ack with multiple=true had covered this tag already. " +
 		"Such an ack settles every lower tag, even one that is still being worked on."
-	strayRejected = "The tag had already been rejected. That settled it, so it cannot be settled again, " +
+	badTagRejected = "The tag had already been rejected. That settled it, so it cannot be settled again, " +
 		"not even as the last of a batch."
-	strayOtherChannel = "The ack went out on another channel. " +
+	badTagOtherChannel = "The ack went out on another channel. " +
 		"A delivery tag means something only on the channel that delivered it."
-	strayStale = "The tag is stale: it came from a channel that has closed. " +
+	badTagStale = "The tag is stale: it came from a channel that has closed. " +
 		"The broker has requeued that delivery already, and a new channel counts from 1 again."
-	strayUnknown = "No delivery has that tag. Settle a delivery with its own DeliveryTag."
+	badTagUnknown = "No delivery has that tag. Settle a delivery with its own DeliveryTag."
 )
 
 // readSettlement works out which deliveries an ack, nack or reject settles.
@@ -35,7 +35,7 @@ func (c *channel) readSettlement(e *Event) (apply func()) {
 	}
 	named := upTo(c.deliveries, c.firstUnsettled, m)
 	if everything := m.Multiple && m.Tag == 0; !everything && (len(named) == 0 || named[len(named)-1].settledBy != 0) {
-		e.Subject, e.stray = c.explainStray(m.Tag)
+		e.Subject, e.stray = c.explainBadTag(m.Tag)
 		return c.close
 	}
 	open := slices.DeleteFunc(slices.Clone(named), func(d *delivery) bool { return d.settledBy != 0 })
@@ -89,27 +89,27 @@ func (c *channel) delivery(tag uint64) *delivery {
 	return c.deliveries[tag-1]
 }
 
-func (c *channel) explainStray(tag uint64) (subject, why string) {
+func (c *channel) explainBadTag(tag uint64) (subject, why string) {
 	for _, other := range c.session.worker.channels {
 		switch d := other.delivery(tag); {
 		case other == c || d == nil || d.settledBy != 0:
 		case other.closed:
-			return d.subject, strayStale
+			return d.subject, badTagStale
 		default:
-			return d.subject, strayOtherChannel
+			return d.subject, badTagOtherChannel
 		}
 	}
 	switch d := c.delivery(tag); {
 	case d == nil:
-		return "", strayUnknown
+		return "", badTagUnknown
 	case d.settledBy == Deliver:
-		return d.subject, strayAutoAck
+		return d.subject, badTagAutoAck
 	case d.settledBy == Reject:
-		return d.subject, strayRejected
+		return d.subject, badTagRejected
 	case d.covered:
-		return d.subject, strayCovered
+		return d.subject, badTagCovered
 	default:
-		return d.subject, strayTwice
+		return d.subject, badTagTwice
 	}
 }
 
@@ -142,7 +142,7 @@ func (r *Run) Drained() bool {
 }
 
 // recount asks the broker what is left once no program holds anything. With auto-ack,
-// the ledger cannot know of deliveries that were still on their way to a program that died.
+// the count cannot know of deliveries that were still on their way to a program that died.
 func (r *Run) recount() {
 	if r.anyRunning() || !r.AutoAckConsumers().Any() {
 		return

@@ -95,11 +95,11 @@ func (e Event) inFocus(focus []Message) bool {
 	return len(focus) == 0 || slices.ContainsFunc(focus, func(m Message) bool { return e.concerns(m.Name) })
 }
 
-// untilChannelLost ends the history where the broker answers a stray ack. Later events are effects of that one.
+// untilChannelLost ends the history where the broker answers an ack of a tag that is not open. Later events are effects of that one.
 func (es Events) untilChannelLost() Events {
-	strayed := false
+	badTag := false
 	for i, e := range es {
-		if strayed = strayed || e.stray != ""; strayed && e.Kind == BrokerError {
+		if badTag = badTag || e.stray != ""; badTag && e.Kind == BrokerError {
 			return es[:i+1]
 		}
 	}
