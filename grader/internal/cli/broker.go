@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +19,9 @@ func newBrokerCommand(a *app) *cobra.Command {
 		Use:     "broker",
 		GroupID: forStudents,
 		Short:   "Look at, restart or stop your private RabbitMQ, and manage its playground",
-		Long: `Ackbook starts a private RabbitMQ when it needs one, and leaves it running.
-The playground is the part of it that programs run by hand connect to. No check
+		Long: `Ackbook starts a private RabbitMQ when it needs one, and leaves it running until
+nobody has used it for four hours. The playground is the part of it that programs
+run by hand connect to. It also has a cluster and a PostgreSQL database. No check
 uses the playground.`,
 		Example: `  grader broker fill task_queue first second...
   grader broker list
@@ -29,17 +31,38 @@ uses the playground.`,
 	}
 	cmd.AddCommand(
 		newBrokerStatusCommand(a), newBrokerURLCommand(), newBrokerRestartCommand(), newBrokerStopCommand(),
-		newBrokerListCommand(), newBrokerFillCommand(), newBrokerPurgeCommand(a), newBrokerDeleteCommand(a),
+		newBrokerListCommand(), onEither(newBrokerFillCommand()), onEither(newBrokerPurgeCommand(a)), onEither(newBrokerDeleteCommand(a)),
+		onEither(newBrokerPolicyCommand()), newBrokerClusterCommand(a), newBrokerDatabaseCommand(),
 	)
 	return cmd
 }
 
-// onPlayground calls use with the playground's broker, and shows progress until it returns.
+const clusterFlag = "cluster"
+
+// onEither lets a command that calls onPlayground act on the playground cluster.
+func onEither(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool(clusterFlag, false, "act on the playground cluster")
+	return cmd
+}
+
+func playgroundRole(cmd *cobra.Command) broker.Role {
+	if chosen, _ := cmd.Flags().GetBool(clusterFlag); chosen { // not every command has the flag
+		return broker.PlaygroundCluster
+	}
+	return broker.Shared
+}
+
+// onPlayground is onBroker for the playground that the flags choose.
 func onPlayground[T any](cmd *cobra.Command, use func(context.Context, *broker.Broker) (T, error)) (T, error) {
+	return onBroker(cmd, playgroundRole(cmd), use)
+}
+
+// onBroker calls use with a role's broker, and shows progress until it returns.
+func onBroker[T any](cmd *cobra.Command, role broker.Role, use func(context.Context, *broker.Broker) (T, error)) (T, error) {
 	progress := term.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
 	progress.Status("Waiting for RabbitMQ")
-	b, err := broker.Open(cmd.Context(), broker.Shared, progress.Say)
+	b, err := broker.Open(cmd.Context(), role, progress.Say)
 	if err != nil {
 		return *new(T), err
 	}
@@ -92,7 +115,14 @@ func newBrokerStatusCommand(a *app) *cobra.Command {
 }
 
 func printNode(out term.Screen, node broker.Status) {
-	out.Printf("%s: RabbitMQ %s on %s\n", out.Paint(term.Bold, node.Role+" node"), node.Version, node.Addr)
+	name := node.Role.Name()
+	if node.Role.IsCluster() {
+		name += fmt.Sprint(", node ", node.Node)
+	}
+	out.Printf("%s: RabbitMQ %s on %s\n", out.Paint(term.Bold, name), node.Version, node.Addr)
+	if node.State != broker.Serving {
+		out.Printf("  state       %s\n", node.State)
+	}
 	out.Printf("  runs as     %s\n", safetext.Text(node.Place))
 	if !node.Selected {
 		out.Println("  not in use  it was started under other ACKBOOK_ settings")
@@ -120,6 +150,34 @@ func newBrokerURLCommand() *cobra.Command {
 	}
 }
 
+func newBrokerDatabaseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "database",
+		Short:   "Print the URL of the playground's database, starting PostgreSQL if need be",
+		Example: `  psql "$(grader broker database)"`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			url, err := playgroundDatabase(cmd)
+			if err == nil {
+				term.New(cmd.OutOrStdout()).Println(url)
+			}
+			return err
+		},
+	}
+}
+
+// playgroundDatabase returns the URL of the playground's database, and shows progress meanwhile.
+func playgroundDatabase(cmd *cobra.Command) (string, error) {
+	progress := term.NewProgress(cmd.ErrOrStderr())
+	defer progress.Stop()
+	progress.Status("Waiting for PostgreSQL")
+	server, err := database.Open(cmd.Context(), progress.Say)
+	if err != nil {
+		return "", err
+	}
+	return server.Playground(cmd.Context())
+}
+
 func newBrokerRestartCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "restart",
@@ -136,7 +194,7 @@ func newBrokerRestartCommand() *cobra.Command {
 				return err
 			}
 			term.New(cmd.OutOrStdout()).Println("RabbitMQ has restarted.")
-			return printQueues(cmd, queues)
+			return printQueues(cmd, queues, broker.Shared)
 		},
 	}
 }
@@ -144,7 +202,7 @@ func newBrokerRestartCommand() *cobra.Command {
 func newBrokerStopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop",
-		Short: "Stop RabbitMQ and PostgreSQL and delete their data, the playground included",
+		Short: "Stop RabbitMQ, its clusters and PostgreSQL, and delete their data, the playground included",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			progress := term.NewProgress(cmd.ErrOrStderr())
@@ -153,7 +211,7 @@ func newBrokerStopCommand() *cobra.Command {
 			progress.Stop()
 			out := term.New(cmd.OutOrStdout())
 			if databases > 0 && databaseErr == nil {
-				out.Println("PostgreSQL has stopped.")
+				out.Println("PostgreSQL has stopped. Its tables are deleted.")
 			}
 			switch {
 			case err != nil:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"text/tabwriter"
@@ -27,23 +28,34 @@ func newBrokerListCommand() *cobra.Command {
 			if asJSON {
 				return encodeJSON(cmd, map[string]any{"queues": queues})
 			}
-			return printQueues(cmd, queues)
+			return printQueues(cmd, queues, playgroundRole(cmd))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func printQueues(cmd *cobra.Command, queues []broker.Queue) error {
+func printQueues(cmd *cobra.Command, queues []broker.Queue, role broker.Role) error {
 	if len(queues) == 0 {
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), "The playground has no queues.")
 		return err
 	}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "QUEUE\tDURABLE\tREADY\tUNACKED")
+	row := func(name, durable, ready, unacked, kind, leader any) {
+		fmt.Fprintf(table, "%v\t%v\t%v\t%v", name, durable, ready, unacked)
+		if role.IsCluster() {
+			fmt.Fprintf(table, "\t%v\t%v", kind, leader)
+		}
+		fmt.Fprintln(table)
+	}
+	row("QUEUE", "DURABLE", "READY", "UNACKED", "TYPE", "LEADER")
 	for _, q := range queues {
 		durable := map[bool]string{true: "yes", false: "no"}[q.Durable]
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\n", safetext.Line(q.Name, broker.LongestQueueName), durable, q.Ready, q.Unacked)
+		leader := "none"
+		if q.Node > 0 {
+			leader = fmt.Sprint("node ", q.Node)
+		}
+		row(safetext.Line(q.Name, broker.LongestQueueName), durable, q.Ready, q.Unacked, q.Type, leader)
 	}
 	return table.Flush()
 }
@@ -94,13 +106,54 @@ func (a *app) dropMessages(drop func(*broker.Broker, context.Context, string) (i
 	return func(cmd *cobra.Command, args []string) error {
 		dropped, err := onPlayground(cmd, func(ctx context.Context, b *broker.Broker) (int, error) { return drop(b, ctx, args[0]) })
 		if errors.Is(err, broker.ErrNoQueue) {
-			return fmt.Errorf("%w; to see its queues, run: %s broker list", err, a.self())
+			list := map[bool]string{true: "cluster list", false: "list"}[playgroundRole(cmd).IsCluster()]
+			return fmt.Errorf("%w; to see its queues, run: %s broker %s", err, a.self(), list)
 		}
 		if err == nil {
 			term.New(cmd.OutOrStdout()).Printf(format, safetext.Text(args[0]), countMessages(dropped))
 		}
 		return err
 	}
+}
+
+func newBrokerPolicyCommand() *cobra.Command {
+	var remove bool
+	cmd := &cobra.Command{
+		Use:   "policy NAME PATTERN JSON",
+		Short: "Give settings to the playground queues whose names match a regular expression",
+		Example: `  grader broker policy limit '^jobs$' '{"max-length": 100, "overflow": "reject-publish"}'
+  grader broker policy --delete limit`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if remove {
+				return cobra.ExactArgs(1)(cmd, args)
+			}
+			return cobra.ExactArgs(3)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			policy := broker.Policy{Name: args[0]}
+			if policy.Name == "" {
+				return errors.New("a policy needs a name")
+			}
+			if !remove {
+				policy.Pattern = args[1]
+				if err := json.Unmarshal([]byte(args[2]), &policy.Definition); err != nil {
+					return fmt.Errorf(`the settings must be a JSON object in single quotes, such as '{"max-length": 100}': %w`, err)
+				}
+			}
+			done, err := onPlayground(cmd, func(ctx context.Context, b *broker.Broker) (string, error) {
+				if remove {
+					return "Deleted", b.DeletePolicy(ctx, policy.Name)
+				}
+				return "Set", b.SetPolicy(ctx, policy)
+			})
+			if err == nil {
+				term.New(cmd.OutOrStdout()).Printf("%s the policy %s.\n", done, safetext.Text(policy.Name))
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&remove, "delete", false, "delete the policy NAME")
+	return cmd
 }
 
 func countMessages(n int) string {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"ackbook/grader/crash/servers/internal/daemon"
@@ -36,6 +37,17 @@ const ClusterSize = 3
 var roleNames = []string{"shared", "restartable", "cluster", "playground-cluster"}
 
 func (r Role) String() string { return roleNames[r] }
+
+// MarshalText makes JSON show a role by name.
+func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// Name is what a sentence calls the role's broker.
+func (r Role) Name() string {
+	if r.IsCluster() {
+		return strings.ReplaceAll(r.String(), "-", " ")
+	}
+	return r.String() + " node"
+}
 
 // roleOf returns the role of the broker that has the given folder, or -1.
 func roleOf(dir string) Role { return Role(slices.Index(roleNames, filepath.Base(dir))) }

@@ -81,7 +81,8 @@ func testNodeKilled(t *testing.T) {
 		assert.Equal(t, before.ID, record(t, open(t, Cluster)).ID, "a planned kill is no fault")
 		for i, l := range leases {
 			ch := via(t, l, 2)
-			require.True(t, publishOn(t, ch, "tasks").Wait())
+			// RabbitMQ 3.10 nacks until the queue has a new leader.
+			require.NoError(t, daemon.Await(t.Context(), func() (bool, error) { return publishOn(t, ch, "tasks").Wait(), nil }, nil))
 			require.NoError(t, ends[i]())
 			dropped, err := ch.QueueDelete("tasks", false, false, false)
 			require.NoError(t, err)

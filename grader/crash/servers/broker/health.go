@@ -59,7 +59,7 @@ func probe(ctx context.Context, in *instance) error {
 	if err := in.renewVhost(ctx, name); err != nil {
 		return err
 	}
-	return onChannel(in.vhostURL(in.Nodes[0], name), func(ch *amqp.Channel) error {
+	return in.onChannel(ctx, name, func(ch *amqp.Channel) error {
 		return declareAndPublish(ctx, ch, name, []string{name})
 	})
 }

@@ -84,13 +84,14 @@ func (in *instance) serving() (nodes []*daemon.Node) {
 	return nodes
 }
 
-var errAllDown = errors.New("every node is killed or frozen")
+// ErrNodesDown means that a cluster cannot do what is asked until nodes come back.
+var ErrNodesDown = errors.New("too many nodes are killed or frozen")
 
 // contact returns the node that Ackbook itself talks to. No outage strikes the last one.
 func (in *instance) contact() (*daemon.Node, error) {
 	nodes := in.serving()
 	if len(nodes) == 0 {
-		return nil, errAllDown
+		return nil, ErrNodesDown
 	}
 	return nodes[len(nodes)-1], nil
 }
@@ -293,5 +294,5 @@ func (in *instance) InUse(ctx context.Context) bool {
 	}
 	var connections []struct{}
 	err := in.get(ctx, &connections, "vhosts", playground, "connections")
-	return len(connections) > 0 || err != nil && !errors.Is(err, errNotFound) && !errors.Is(err, errAllDown)
+	return len(connections) > 0 || err != nil && !errors.Is(err, errNotFound) && !errors.Is(err, ErrNodesDown)
 }

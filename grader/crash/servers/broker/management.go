@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -23,11 +22,11 @@ var managementClient = &http.Client{Transport: &http.Transport{DisableKeepAlives
 
 // statusError is a refusal by the management API.
 type statusError struct {
-	code int
-	text string
+	code         int
+	text, reason string
 }
 
-func (e *statusError) Error() string { return e.text }
+func (e *statusError) Error() string { return strings.TrimSpace(e.text + " " + e.reason) }
 
 func managementURL(n *daemon.Node) string { return "http://" + daemon.Loopback(n.Ports[httpPort]) }
 
@@ -69,8 +68,9 @@ func (in *instance) callNode(ctx context.Context, n *daemon.Node, method string,
 	case response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s %s: %w", method, endpoint, errNotFound)
 	case response.StatusCode >= http.StatusMultipleChoices:
-		reason, _ := io.ReadAll(response.Body)
-		return &statusError{response.StatusCode, fmt.Sprintf("%s %s: %s %s", method, endpoint, response.Status, reason)}
+		var refusal struct{ Reason string }
+		_ = json.NewDecoder(response.Body).Decode(&refusal) // without a reason, the status must do
+		return &statusError{response.StatusCode, fmt.Sprintf("%s %s: %s", method, endpoint, response.Status), strings.Join(strings.Fields(refusal.Reason), " ")}
 	case out == nil:
 		return nil
 	}

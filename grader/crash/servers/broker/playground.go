@@ -1,10 +1,14 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
+	"time"
+
+	"ackbook/grader/crash/deadline"
 )
 
 // playground names the vhost for runs by hand, and its user.
@@ -13,15 +17,14 @@ const playground = "playground"
 // Playground returns the URL of a vhost that no check uses, and that keeps its
 // durable queues until [Stop]. In a cluster it leads to a node that is running.
 func (b *Broker) Playground(ctx context.Context) (url string, err error) {
-	in, err := b.playground(ctx)
-	if err != nil {
-		return "", err
-	}
-	n, err := in.contact()
-	if err != nil {
-		return "", err
-	}
-	return in.vhostURL(n, playground), nil
+	err = b.withPlayground(ctx, func(_ context.Context, in *instance) error {
+		n, err := in.contact()
+		if err == nil {
+			url = in.vhostURL(n, playground)
+		}
+		return err
+	})
+	return url, err
 }
 
 // PlaygroundURLs returns the playground's URL on each node in order, even one that is killed or frozen.
@@ -44,6 +47,25 @@ func (b *Broker) playground(ctx context.Context) (*instance, error) {
 	return in, in.ensurePlayground(ctx)
 }
 
+// withPlayground calls use, and gives up soon if nodes that are down keep it waiting.
+func (b *Broker) withPlayground(ctx context.Context, use func(context.Context, *instance) error) error {
+	in, err := b.playground(ctx)
+	switch {
+	case err != nil:
+		return err
+	case len(in.Down) == 0:
+		return use(ctx, in)
+	case 2*len(in.Down) > len(in.Nodes):
+		return ErrNodesDown
+	}
+	ctx, cancel := deadline.WithTimeout(ctx, 10*time.Second, ErrNodesDown)
+	defer cancel()
+	if err := use(ctx, in); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
+
 func (in *instance) ensurePlayground(ctx context.Context) error {
 	err := in.get(ctx, nil, "permissions", playground, playground)
 	if errors.Is(err, errNotFound) {
@@ -61,11 +83,13 @@ type Policy struct {
 
 // SetPolicy gives the playground a policy, in place of any of that name.
 func (b *Broker) SetPolicy(ctx context.Context, p Policy) error {
-	in, err := b.playground(ctx)
-	if err != nil {
-		return err
+	err := b.withPlayground(ctx, func(ctx context.Context, in *instance) error {
+		return in.call(ctx, http.MethodPut, p, nil, "policies", playground, p.Name)
+	})
+	if refusal := new(statusError); errors.As(err, &refusal) && refusal.code == http.StatusBadRequest {
+		return errors.New("RabbitMQ refuses the policy: " + refusal.reason)
 	}
-	return in.call(ctx, http.MethodPut, p, nil, "policies", playground, p.Name)
+	return err
 }
 
 // ErrNoPolicy means that the named policy does not exist.
@@ -73,10 +97,9 @@ var ErrNoPolicy = errors.New("the playground has no such policy")
 
 // DeletePolicy removes a policy from the playground.
 func (b *Broker) DeletePolicy(ctx context.Context, name string) error {
-	in, err := b.playground(ctx)
-	if err == nil {
-		err = in.call(ctx, http.MethodDelete, nil, nil, "policies", playground, name)
-	}
+	err := b.withPlayground(ctx, func(ctx context.Context, in *instance) error {
+		return in.call(ctx, http.MethodDelete, nil, nil, "policies", playground, name)
+	})
 	if errors.Is(err, errNotFound) {
 		return ErrNoPolicy
 	}

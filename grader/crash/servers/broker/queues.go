@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -40,19 +41,20 @@ func (q queueInfo) leader() string { return cmp.Or(q.Leader, q.Home) }
 
 // Queues lists the playground's queues by name.
 func (b *Broker) Queues(ctx context.Context) ([]Queue, error) {
-	in, err := b.playground(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var found []queueInfo
-	err = in.get(ctx, &found, "queues", playground)
-	queues := []Queue{}
-	for _, q := range found {
-		if b.role.IsCluster() {
-			q.Node = in.nodeIndex(q.leader()) + 1
+	var queues []Queue
+	err := b.withPlayground(ctx, func(ctx context.Context, in *instance) error {
+		var found []queueInfo
+		if err := in.get(ctx, &found, "queues", playground); err != nil {
+			return err
 		}
-		queues = append(queues, q.Queue)
-	}
+		queues = make([]Queue, len(found))
+		for i, q := range found {
+			if queues[i] = q.Queue; b.role.IsCluster() {
+				queues[i].Node = in.nodeIndex(q.leader()) + 1
+			}
+		}
+		return nil
+	})
 	slices.SortFunc(queues, func(a, b Queue) int { return strings.Compare(a.Name, b.Name) })
 	return queues, err
 }
@@ -130,19 +132,21 @@ func (b *Broker) onQueue(ctx context.Context, queue string, use func(*amqp.Chann
 }
 
 func (b *Broker) onPlayground(ctx context.Context, use func(*amqp.Channel) error) error {
-	url, err := b.Playground(ctx)
+	return b.withPlayground(ctx, func(ctx context.Context, in *instance) error { return in.onChannel(ctx, playground, use) })
+}
+
+// onChannel calls use with a channel into a vhost, which closes if ctx ends.
+func (in *instance) onChannel(ctx context.Context, vhost string, use func(*amqp.Channel) error) error {
+	n, err := in.contact()
 	if err != nil {
 		return err
 	}
-	return onChannel(url, use)
-}
-
-func onChannel(url string, use func(*amqp.Channel) error) error {
-	conn, err := amqp.Dial(url)
+	conn, err := amqp.Dial(in.vhostURL(n, vhost))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.CloseDeadline(time.Now()) })()
 	ch, err := conn.Channel()
 	if err != nil {
 		return err

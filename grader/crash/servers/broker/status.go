@@ -9,7 +9,7 @@ import (
 
 // Status describes one node of a broker that is up.
 type Status struct {
-	Role string `json:"role"`
+	Role Role `json:"role"`
 	// Node counts from 1, and is 0 outside a cluster.
 	Node    int    `json:"node,omitempty"`
 	State   State  `json:"state"`
@@ -58,7 +58,7 @@ func Running(ctx context.Context) ([]Status, error) {
 func (in *instance) statuses(selected bool) (statuses []Status) {
 	for i, n := range in.Nodes {
 		status := Status{
-			Role: in.role().String(), State: cmp.Or(in.Down[i], Serving), Kind: KindLocal, Version: in.Version,
+			Role: in.role(), State: cmp.Or(in.Down[i], Serving), Kind: KindLocal, Version: in.Version,
 			Place: n.Host().String(), Addr: n.Addr(), Selected: selected,
 		}
 		if n.Docker != nil {

@@ -105,12 +105,41 @@ func TestTheUsersOwnSettingsAreIgnored(t *testing.T) {
 	assert.NoError(t, err)
 }
 
-func TestADeadServerIsStartedAgainAndStopLeavesNothing(t *testing.T) {
+// useOwnHome gives a test a server that it may stop.
+func useOwnHome(t *testing.T) {
+	t.Helper()
 	if usual := open(t).manager.Load().node(); usual.Local != nil {
 		t.Setenv(EnvPostgres, usual.Local.Programs) // rather than install another
 	}
 	t.Setenv(cachedir.Env, filepath.Join(t.TempDir(), "Zoë's cache"))
 	t.Cleanup(func() { _, _ = Stop(context.Background(), nil) })
+}
+
+func TestAnIdleServerStopsAndKeepsThePlayground(t *testing.T) {
+	useOwnHome(t)
+	t.Setenv(daemon.EnvIdle, "2s")
+	s := open(t)
+	url, err := s.Playground(t.Context())
+	require.NoError(t, err)
+	conn, err := connect(t.Context(), url, "")
+	require.NoError(t, err)
+	in := s.manager.Load()
+	require.NoError(t, execute(t.Context(), conn, "CREATE TABLE kept AS SELECT 1", "SELECT pg_sleep(4)"), "it runs on while a program is connected")
+	require.NoError(t, conn.Close(t.Context()))
+	require.NoError(t, daemon.Await(t.Context(), func() (bool, error) { return !in.Watcher.Alive(), nil }, nil))
+	assert.False(t, in.node().Host().Alive())
+
+	open(t)
+	conn, err = connect(t.Context(), url, "")
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	kept, err := anyRow(t.Context(), conn, "SELECT FROM kept")
+	require.NoError(t, err)
+	assert.True(t, kept)
+}
+
+func TestADeadServerIsStartedAgainAndStopLeavesNothing(t *testing.T) {
+	useOwnHome(t)
 	s := open(t)
 	first := lease(t, s, nil)
 	require.NoError(t, s.manager.Load().node().Host().Stop(t.Context(), syscall.SIGQUIT))

@@ -74,10 +74,10 @@ func examineRabbitMQ(s broker.Survey) Finding {
 }
 
 func describeFaults(faults []broker.Fault) Finding {
-	found := Finding{Topic: "Broker", Level: Note, Cure: "There is nothing to do: the next command that needs the node replaces it, and empties its playground."}
+	found := Finding{Topic: "Broker", Level: Note, Cure: "There is nothing to do: the next command that needs it replaces it, and empties its playground."}
 	var details []string
 	for _, fault := range faults {
-		details = append(details, fmt.Sprintf("The %s node is faulty: %v.", fault.Role, fault.Err))
+		details = append(details, fmt.Sprintf("The %s is faulty: %v.", fault.Role.Name(), fault.Err))
 		if fault.Lasting {
 			found.Level, found.Cure = Problem, "Make room on the disk that RabbitMQ uses."
 		}
@@ -96,7 +96,9 @@ func examineNodes(ctx context.Context, self string) Finding {
 	}
 	var running []string
 	for _, node := range nodes {
-		running = append(running, fmt.Sprintf("the %s node (%s, %s)", node.Role, node.Kind, node.Version))
+		if node.Node <= 1 { // a cluster is named once
+			running = append(running, fmt.Sprintf("the %s (%s, %s)", node.Role.Name(), node.Kind, node.Version))
+		}
 	}
 	if len(running) == 0 {
 		return Finding{Topic: "Broker", Level: OK, Detail: "Not running. It starts when a command needs it."}
