@@ -12,7 +12,7 @@ import (
 	"ackbook/grader/internal/judge/verdict"
 )
 
-// ErrPanic, given to [Run.Refuse], makes the call panic in the goroutine that made it.
+// ErrPanic is for [Run.Refuse]. It makes the call panic in the goroutine that made it.
 var ErrPanic = errors.New("shop: panic")
 
 // shopTap is the shop and the database's observer, for all the processes of a run.
