@@ -16,7 +16,7 @@ func classroomCommands(a *app) []*cobra.Command {
 	}
 }
 
-const assignmentUsage = "the assignment's `FILE`, or one of the syllabus: week-1 to week-7, core or all"
+const assignmentUsage = "the assignment's `FILE`, or one of the syllabus: week-1 to week-11, core, all or production"
 
 // loadAssignment returns nil if no name is given.
 func loadAssignment(wb *course.Workbook, name string) (a *assignment.Assignment, err error) {

@@ -19,9 +19,9 @@ func load(t *testing.T, text string) (*Assignment, error) {
 	return Load(coursetest.Workbook(t), filepath.Join(dir, "mine.toml"))
 }
 
-func TestTheSevenWeeksAreTheCourseWithNothingTwice(t *testing.T) {
+func TestTheWeeksAreTheCourseAndThenTheProductionPartWithNothingTwice(t *testing.T) {
 	wb := coursetest.Workbook(t)
-	last, err := Load(wb, "week-7")
+	last, err := Load(wb, "week-11")
 	require.NoError(t, err)
 	series, err := last.Series(wb)
 	require.NoError(t, err)
@@ -33,14 +33,26 @@ func TestTheSevenWeeksAreTheCourseWithNothingTwice(t *testing.T) {
 		require.NoError(t, err)
 		ids, points = append(ids, week.Label(wb).Items...), append(points, rules.MaxScore())
 	}
-	assert.ElementsMatch(t, course.IDs(wb.Course()), ids)
-	assert.Equal(t, []float64{14, 19, 17, 12, 12, 12, 14}, points)
+	assert.ElementsMatch(t, course.IDs(wb.Course()), ids[:len(wb.Course())])
+	assert.ElementsMatch(t, course.IDs(wb.Group("production")), ids[len(wb.Course()):])
+	assert.Equal(t, []float64{14, 19, 17, 12, 12, 12, 14, 13, 13, 8, 16}, points)
+}
+
+func TestTheGroupsAreWorthWhatTheirFilesSay(t *testing.T) {
+	wb := coursetest.Workbook(t)
+	for name, want := range map[string]float64{"core": 50, "all": 100, "production": 50} {
+		a, err := Load(wb, name)
+		require.NoError(t, err)
+		rules, err := a.Rubric(wb)
+		require.NoError(t, err)
+		assert.InDelta(t, want, rules.MaxScore(), 0, name)
+	}
 }
 
 func TestAMissingFileIsNotReplacedByTheShippedOne(t *testing.T) {
 	for _, name := range []string{"week-1.toml", "../week-1"} {
 		_, err := Load(coursetest.Workbook(t), name)
-		assert.ErrorContains(t, err, "this workbook has: all, core, week-1")
+		assert.ErrorContains(t, err, "this workbook has: all, core, production, week-1")
 	}
 }
 
