@@ -27,6 +27,7 @@ func TestPostgresOutbox(t *testing.T) {
 
 		requireRecording(r)
 		books.RequirePaidOnce()
+		books.PlaceCopies(orders[1])
 		r.RequireSettledOnce()
 		r.RequireDropsNonOrder(queue, lab.NoOrderID)
 		books.RequirePaidOnce()

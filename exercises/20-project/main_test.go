@@ -48,7 +48,7 @@ func TestProject(t *testing.T) {
 		r.StartConsumer("Alice", queue)
 		requirePaidOnce(r, books)
 
-		books.Place(orders[0].Resent())
+		books.PlaceCopies(orders[0])
 		requirePaidOnce(r, books)
 		r.RequireSettledOnce()
 	}), lab.Play(func(r *lab.Run) {
@@ -246,7 +246,7 @@ func noConfirm(r *lab.Run) {
 
 	r.Observe("answers no more on that connection")
 	r.Require(r.Watch(lab.OutageTime, func() bool { return len(books.Publishes(order)) > 1 }), "The relay did not send "+order.Name+" again, although no confirm had come.",
-		"Give the wait a deadline of under 10 seconds. Then close that connection with CloseDeadline, since Close would wait too, and dial again.")
+		"Give the wait a deadline of under 10 seconds. Then close the socket, since Close would wait for the broker too, and dial again.")
 	confirm.Release()
 	requireBooksAgree(r, books)
 }

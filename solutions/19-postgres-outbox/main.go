@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"os"
 	"time"
 
@@ -241,18 +242,22 @@ func openChannel(conn *amqp.Connection, name string) (*amqp.Channel, error) {
 
 // publisher sends one event at a time, on a connection of its own. After an error, close it and dial another.
 type publisher struct {
+	socket  net.Conn
 	conn    *amqp.Connection
 	ch      *amqp.Channel
 	returns chan amqp.Return
 }
 
-func dialPublisher() (*publisher, error) {
-	conn, err := amqp.Dial(shop.URL())
+func dialPublisher() (p *publisher, err error) {
+	p = &publisher{}
+	p.conn, err = amqp.DialConfig(shop.URL(), amqp.Config{Dial: func(network, addr string) (_ net.Conn, err error) {
+		p.socket, err = amqp.DefaultDial(callTimeout)(network, addr)
+		return p.socket, err
+	}})
 	if err != nil {
 		return nil, fmt.Errorf("dial: %w", err)
 	}
-	p := &publisher{conn: conn}
-	if p.ch, err = openChannel(conn, eventQueue); err == nil {
+	if p.ch, err = openChannel(p.conn, eventQueue); err == nil {
 		err = p.ch.Confirm(false)
 	}
 	if err != nil {
@@ -263,8 +268,11 @@ func dialPublisher() (*publisher, error) {
 	return p, nil
 }
 
-// close has a deadline, because a broker that blocks a connection does not answer on it.
-func (p *publisher) close() { _ = p.conn.CloseDeadline(time.Now().Add(time.Second)) }
+// close does not wait long, because a broker that blocks a connection does not answer on it.
+func (p *publisher) close() {
+	defer time.AfterFunc(time.Second, func() { p.socket.Close() }).Stop()
+	p.conn.Close()
+}
 
 // send returns nil only if the queue has the event.
 func (p *publisher) send(ctx context.Context, e event) error {

@@ -4,6 +4,7 @@
 // once. Any number of copies may run, and any of them may be killed at any moment.
 //
 // It does not survive a payment service that forgets a key before the order is recorded.
+// An order that keeps killing it may take the orders beside it to the parking queue.
 // It has one address for the broker (lesson 18), waits for each confirm in turn (lesson 16),
 // and handles orders in no fixed sequence (lesson 15).
 package main
@@ -15,6 +16,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"os"
 	"os/signal"
 	"regexp"
@@ -41,6 +43,7 @@ const (
 	batchSize     = 100
 	pollInterval  = 100 * time.Millisecond
 
+	dialTimeout     = 10 * time.Second
 	confirmTimeout  = 8 * time.Second
 	databaseTimeout = 20 * time.Second
 	// shutdownTimeout is below the 30 seconds after which Kubernetes sends SIGKILL.
@@ -127,14 +130,21 @@ func sleep(ctx context.Context, period time.Duration) bool {
 	}
 }
 
-// dial opens a connection with one channel, and declares the exchange. hangUp has a
-// deadline, because a broker that blocks a connection does not answer on it.
+// dial opens a connection with one channel, and declares the exchange. A broker that blocks
+// a connection does not answer on it, so hangUp closes the socket if Close takes too long.
 func dial() (ch *amqp.Channel, hangUp func(), err error) {
-	conn, err := amqp.Dial(shop.URL())
+	var socket net.Conn
+	conn, err := amqp.DialConfig(shop.URL(), amqp.Config{Dial: func(network, addr string) (_ net.Conn, err error) {
+		socket, err = amqp.DefaultDial(dialTimeout)(network, addr)
+		return socket, err
+	}})
 	if err != nil {
 		return nil, nil, fmt.Errorf("dial: %w", err)
 	}
-	hangUp = func() { _ = conn.CloseDeadline(time.Now().Add(time.Second)) }
+	hangUp = func() {
+		defer time.AfterFunc(time.Second, func() { socket.Close() }).Stop()
+		conn.Close()
+	}
 	if ch, err = conn.Channel(); err == nil {
 		err = ch.ExchangeDeclare(exchange, amqp.ExchangeTopic, true /* durable */, false, false, false, nil)
 	}

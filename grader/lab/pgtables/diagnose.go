@@ -21,6 +21,17 @@ func (b *Books) failedStatement(f lab.Finding) (lab.Finding, bool) {
 	return f, true
 }
 
+// openTransaction explains a program that has stalled after it settled an order and left its transaction open.
+func (b *Books) openTransaction(f lab.Finding) (lab.Finding, bool) {
+	settled := b.run.Events(lab.Ack).Last()
+	last := b.run.Events(lab.Statement, lab.Commit, lab.Rollback).By(settled.Worker).About(settled.Subject).Last()
+	if !b.run.Stalled() || last.Kind != lab.Statement || !last.InTransaction || last.At.After(settled.At) {
+		return f, false
+	}
+	f.Why, f.Blame = "A transaction was neither committed nor rolled back. Each keeps a connection, until the pool has none left. Defer a rollback after each Begin.", last
+	return f, true
+}
+
 func wasInjected(e lab.Event) bool { return e.Injected }
 
 // endlessRelay finds an event that is published over and over, with no fault to explain it. Its What is empty if there is none.
@@ -41,7 +52,21 @@ func (b *Books) endlessRelay() lab.Finding {
 			return lab.Finding{What: "The event of " + e.Subject + " is sent again and again.", Why: b.run.WhyUnmarked(lab.Message{Name: e.Subject})}
 		}
 	}
-	return lab.Finding{}
+	return b.deadPublisher()
+}
+
+// deadPublisher finds a relay that has kept taking a row since a cut, for longer than it may pause, and has not dialled.
+func (b *Books) deadPublisher() lab.Finding {
+	const tooOften = 20
+	cut := b.run.Events(lab.Cut, lab.Dial, lab.Publish).Last()
+	finds := b.run.Events(lab.Statement).Since(cut).Where(func(e lab.Event) bool { return e.Found })
+	if cut.Kind != lab.Cut || len(finds) < tooOften || finds.Last().At.Sub(finds.First().At) < lab.Patience {
+		return lab.Finding{}
+	}
+	return lab.Finding{
+		What: "The relay keeps taking the row of " + finds.Last().Subject + ", and does not publish it.",
+		Why:  "Its connection was cut, and it has not dialled since. After an error, close the publisher and dial a new one.",
+	}
 }
 
 func (b *Books) misaddressed(publish lab.Event) string {
@@ -67,6 +92,8 @@ func (b *Books) whyUnannounced(name string) string {
 		return fmt.Sprintf("The relay tried it %d times, and then no more. An outage can outlast any number of tries, so never give a row up.", len(publishes))
 	case unpublished != "":
 		return unpublished
+	case b.waitsForLock():
+		return "A statement of the program's is waiting for a lock that another of its transactions holds. Inside a transaction, use only tx."
 	case b.tap.LastPoll().Before(lastSeen.At):
 		return "No relay is looking at the outbox. It must look on a timer, whether or not an order comes, and start again after any error."
 	case b.added[name] || b.isCommitted(changed.Where(func(e lab.Event) bool { return e.Text == "INSERT INTO outbox" }).Last()):

@@ -81,6 +81,7 @@ func (s *Server) Open(r *lab.Run) *Books {
 	}
 	r.Attach(b.tap)
 	r.Explain(b.failedStatement)
+	r.Explain(b.openTransaction)
 	r.Cleanup(func() {
 		if err := b.ping(); err != nil {
 			r.Abort(err)

@@ -1,6 +1,7 @@
 package pgtables
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rabbitmq/amqp091-go"
@@ -32,6 +33,11 @@ func (b *Books) ProvideEventQueue(exchange string) {
 
 // Place publishes orders.
 func (b *Books) Place(orders ...lab.Message) { b.run.Publish(b.Queue, orders...) }
+
+// PlaceCopies publishes more duplicates of an order than a program may have connections, so it must leak none.
+func (b *Books) PlaceCopies(order lab.Message) {
+	b.Place(slices.Repeat([]lab.Message{order.Resent()}, maxConnections+1)...)
+}
 
 // HoldCommit places the order, and stops the commit that would record it. A program
 // that records it in a single statement has no such moment, and is not stopped.
@@ -74,7 +80,7 @@ func (b *Books) RequireRelaysShare(add func(...lab.Message)) {
 			break
 		}
 	}
-	if add(r.Order()); !r.Await(sentAny) {
+	if add(r.Order()); !b.await(lab.Patience, sentAny) {
 		why := "The other relay sent nothing. Each must take only some rows, and leave the rest."
 		if b.waitsForLock() {
 			why = "The other relay is waiting for the first one's lock. Add SKIP LOCKED, so that it takes the rows which are free."
