@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -9,7 +10,8 @@ import (
 )
 
 const (
-	queue = "orders"
+	queue      = "orders"
+	redialling = "redialling"
 
 	leastWindow, mostWindow = 50, 200
 	mostChannels            = 2
@@ -21,6 +23,7 @@ const (
 
 func TestBackPressure(t *testing.T) {
 	lesson := lab.Open(t, lab.Producer)
+	lesson.Teaches(redialling, 3)
 
 	lesson.Check("the window is used, and has a limit", func(r *lab.Run) {
 		orders := r.ManyOrders(2 * mostWindow)
@@ -34,7 +37,7 @@ func TestBackPressure(t *testing.T) {
 		r.Quiet() // a producer with no limit would pass it now
 		requireLimits(r)
 		if confirms.Reached() {
-			r.Require(window() >= leastWindow || producer.Exited(), fmt.Sprintf("The window is too small: the program stopped publishing at %d.", window()),
+			r.Require(window() >= leastWindow, fmt.Sprintf("The window is too small: the program stopped publishing at %d.", window()),
 				"Each wait for a confirm costs a round trip and a write to disk. Publish at least 50 orders before you wait for the first.")
 		}
 		confirms.Release()
@@ -102,6 +105,7 @@ func TestBackPressure(t *testing.T) {
 
 		requireGivesUp(r, producer)
 		requireReports(r, producer, lab.MayGiveUp)
+		requirePauses(r)
 	}), lab.Play(func(r *lab.Run) {
 		orders := r.ManyOrders(1500)
 		r.DeclareQueue(queue)
@@ -138,12 +142,6 @@ func requireReports(r *lab.Run, producer *lab.Worker, rule lab.SilenceRule) {
 	}
 	allSent := r.RequireTrueReports(queue, rule)
 	r.RequireDurable()
-	dials := r.Events(lab.Dial)
-	for i, gap := range dials.Gaps() {
-		if dials[i].Err != nil && gap < leastPause {
-			r.Forbid(dials[i+1:], "The program dialled again with no pause.", "A broker that is starting needs time. Pause after a dial that has failed.")
-		}
-	}
 
 	r.Show(lab.Exit)
 	r.Require(producer.Succeeded() == allSent, "The program ended with the wrong status.", "Exit with status 0 if every order was sent, and otherwise with 1.")
@@ -161,6 +159,16 @@ func requireLimits(r *lab.Run) {
 	if unanswered.Count > mostWindow {
 		r.Forbid(lab.Events{unanswered.Event}, unanswered.Event.Subject+" was published while 200 or more orders had no answer.",
 			"With no limit, a slow broker does not slow the producer down, and a cut leaves every order in doubt. When the window is full, wait for a confirm.")
+	}
+}
+
+func requirePauses(r *lab.Run) {
+	dials := r.Events(lab.Dial)
+	if i := slices.IndexFunc(dials.Gaps(), func(gap time.Duration) bool { return gap < leastPause }); i >= 0 {
+		r.FailWith(lab.Finding{
+			What: "The program dialled again with no pause.", Why: "A broker that is starting needs time. Pause after a dial that has failed.",
+			Topic: redialling, Blame: dials[i+1],
+		})
 	}
 }
 

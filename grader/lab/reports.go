@@ -138,13 +138,14 @@ func (r *Run) wasCoveredLater(order *sending) bool {
 
 func (r *Run) whyGivenUp(order *sending) string {
 	before := r.History().Until(order.report)
+	answer := before.OfKind(Confirm, Refuse, Return).Last()
 	switch {
 	case before.OfKind(Cut).Any() || before.OfKind(Dial).Failed().Any():
 		return "A failed dial and a lost connection are no answer, although Wait gives false for every order in the window. " +
 			"Ask ch.IsClosed, dial again, and resend."
 	case !before.OfKind(Publish).Any():
 		return "Nothing had been published. Publish each order to the queue orders."
-	case order.report.At.Sub(before.OfKind(Confirm, Refuse, Return).Last().At) > Patience && order.confirm.Kind != 0:
+	case answer.Kind != 0 && order.report.At.Sub(answer.At) > Patience:
 		return whyAnswerUnheard
 	case order.confirm.Kind != 0 && before.OfKind(Refuse, Return).Any():
 		return "The broker confirmed it. The nack or return was another order's: match a return by its MessageId, and a confirm by its handle."
