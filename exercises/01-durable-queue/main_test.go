@@ -27,7 +27,7 @@ func TestDurableQueue(t *testing.T) {
 		r.Require(!flags.Exclusive, "task_queue vanished when the program ended.", "An exclusive queue is deleted with the connection that declared it.")
 		r.Require(!flags.AutoDelete, "task_queue will vanish with its first worker.", "An auto-delete queue is deleted when its last consumer leaves.")
 		r.Require(flags.Durable, "task_queue will vanish when the broker restarts.", "The queue is not durable, so the broker does not record it on disk.")
-		r.Require(!flags.HasArguments, "task_queue was declared with arguments.", "Workers declare it with none, and the broker refuses a declaration that differs.")
+		r.Require(flags.Arguments == "", "task_queue was declared with arguments.", "Workers declare it with none, and the broker refuses a declaration that differs.")
 	})
 
 	lesson.CheckAll("the message reaches the queue and is reported", lab.Play(func(r *lab.Run) {
