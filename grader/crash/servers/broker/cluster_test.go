@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ory/dockertest/v3/docker"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -80,9 +81,12 @@ func testNodeKilled(t *testing.T) {
 		assert.False(t, accepts(amqpURL(leases[0].Addrs[0], daemon.AdminUser, before.Password, "")))
 		assert.Equal(t, before.ID, record(t, open(t, Cluster)).ID, "a planned kill is no fault")
 		for i, l := range leases {
-			ch := via(t, l, 2)
-			// RabbitMQ 3.10 nacks until the queue has a new leader.
-			require.NoError(t, daemon.Await(t.Context(), func() (bool, error) { return publishOn(t, ch, "tasks").Wait(), nil }, nil))
+			// On RabbitMQ 3.10, a channel that first publishes before the election is nacked for ever.
+			var ch *amqp.Channel
+			require.NoError(t, daemon.Await(t.Context(), func() (bool, error) {
+				ch = via(t, l, 2)
+				return publishOn(t, ch, "tasks").Wait(), nil
+			}, nil))
 			require.NoError(t, ends[i]())
 			dropped, err := ch.QueueDelete("tasks", false, false, false)
 			require.NoError(t, err)
@@ -146,4 +150,8 @@ func testStopCluster(t *testing.T) {
 	assert.Equal(t, 1, stopped)
 	assertGone(t, in)
 	assert.ErrorIs(t, end(), errLost)
+	if c := in.Nodes[0].Docker; c != nil {
+		_, err := c.Engine().Client.NetworkInfo(c.Network)
+		assert.ErrorAs(t, err, new(*docker.NoSuchNetwork))
+	}
 }

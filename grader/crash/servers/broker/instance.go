@@ -2,17 +2,12 @@ package broker
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
-	"strings"
-	"syscall"
-	"time"
+	"slices"
 
 	"github.com/gofrs/flock"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"ackbook/grader/crash/servers/internal/daemon"
 	"ackbook/grader/internal/install"
@@ -125,149 +120,6 @@ func (in *instance) vhostURL(n *daemon.Node, vhost string) string {
 	return amqpURL(n.Addr(), vhost, in.PasswordOf(vhost), vhost)
 }
 
-// Boot starts every node that is not running, all side by side, and waits until they serve clients.
-func (in *instance) Boot(ctx context.Context) error {
-	first := in.Version == ""
-	if first {
-		if err := in.assignPorts(); err != nil {
-			return err
-		}
-	}
-	in.Generation = rand.Text()
-	if err := in.revive(ctx, in.everyNode()...); err != nil {
-		return err
-	}
-	if err := in.awaitNodes(ctx); err != nil {
-		return err
-	}
-	if first && in.role() == PlaygroundCluster { // now, while no node can be down
-		if err := in.ensurePlayground(ctx); err != nil {
-			return err
-		}
-	}
-	var overview struct {
-		Version string `json:"rabbitmq_version"`
-	}
-	if err := in.get(ctx, &overview, "overview"); err != nil {
-		return err
-	}
-	in.Version, in.AlarmAtBoot = overview.Version, errors.Is(in.alarm(ctx), ErrAlarm)
-	return nil
-}
-
-func (in *instance) everyNode() (indexes []int) {
-	for i := range in.Nodes {
-		indexes = append(indexes, i)
-	}
-	return indexes
-}
-
-func (in *instance) assignPorts() (err error) {
-	for i, n := range in.Nodes {
-		last := httpPort
-		if n.Local != nil {
-			last = distPort
-		}
-		if n.Local != nil && i == 0 {
-			last = epmdPort
-		}
-		err = errors.Join(err, in.AssignPorts(n, last+1))
-	}
-	return err
-}
-
-// takeDown kills or freezes nodes. It records that first, so that nobody takes them for faulty.
-func (in *instance) takeDown(ctx context.Context, state State, nodes ...int) error {
-	if in.Down == nil {
-		in.Down = map[int]State{}
-	}
-	for _, i := range nodes {
-		if in.Down[i] != Killed {
-			in.Down[i] = state
-		}
-	}
-	err := in.Save()
-	for _, i := range nodes {
-		switch host := in.Nodes[i].Host(); {
-		case err != nil:
-		case state == Killed:
-			err = host.Stop(ctx, syscall.SIGKILL)
-		default:
-			err = host.Freeze(true)
-		}
-	}
-	return err
-}
-
-// revive resumes or starts nodes, and does not wait for them.
-func (in *instance) revive(ctx context.Context, nodes ...int) error {
-	launch := in.launchInDocker
-	if in.local() {
-		launch = in.launchLocally
-	}
-	for _, i := range nodes {
-		host := in.Nodes[i].Host()
-		err := host.Freeze(false)
-		if err == nil && in.Down[i] == Killed { // whoever killed it may have died before it was gone
-			err = host.Stop(ctx, syscall.SIGKILL)
-		}
-		if err == nil && !host.Alive() {
-			err = launch(ctx, i)
-		}
-		if err != nil {
-			return err
-		}
-		delete(in.Down, i)
-	}
-	return in.Save()
-}
-
-// awaitNodes waits until every node that is not down serves clients.
-func (in *instance) awaitNodes(ctx context.Context) error {
-	// An engine whose socket is mounted into a container publishes ports outside that container.
-	const patience = 15 * time.Second
-	nextLook, announced := time.Now().Add(patience), false
-	return daemon.AwaitNodes(ctx, in.serving(), func(ctx context.Context, n *daemon.Node) (bool, error) {
-		switch {
-		case accepts(amqpURL(n.Addr(), daemon.AdminUser, in.Password, "")):
-			nextLook, announced = time.Now().Add(patience), false
-			return in.countsAsRunning(ctx, n), nil
-		case n.Docker == nil || time.Now().Before(nextLook):
-		case announced:
-			return false, fmt.Errorf("it is up, but cannot be reached at %s", n.Addr())
-		default:
-			nextLook, announced = time.Now().Add(patience), strings.Contains(n.Docker.Output(ctx), "completed with")
-		}
-		return false, nil
-	})
-}
-
-func accepts(url string) bool {
-	conn, err := amqp.Dial(url)
-	if err == nil {
-		_ = conn.Close()
-	}
-	return err == nil
-}
-
-// countsAsRunning is true only at the very end of a boot, when n also sees every other node. RabbitMQ serves
-// clients a moment earlier, and a vhost deleted in that moment keeps its processes.
-// Made again, it shares its files with them, and loses messages at the next restart.
-func (in *instance) countsAsRunning(ctx context.Context, n *daemon.Node) bool {
-	var vhost struct {
-		Nodes map[string]string `json:"cluster_state"`
-	}
-	if in.callNode(ctx, n, http.MethodGet, nil, &vhost, "vhosts", "/") != nil {
-		return false
-	}
-	for i := range in.Nodes {
-		if in.Down[i] == "" && vhost.Nodes[in.nodeName(i)] != "running" {
-			return false
-		}
-	}
-	return true
-}
-
 // eval has rabbitmqctl run Erlang code on a single node.
 func (in *instance) eval(ctx context.Context, script string) (err error) {
 	var output []byte
@@ -292,7 +144,9 @@ func (in *instance) InUse(ctx context.Context) bool {
 	if !in.Persistent {
 		return false
 	}
-	var connections []struct{}
-	err := in.get(ctx, &connections, "vhosts", playground, "connections")
-	return len(connections) > 0 || err != nil && !errors.Is(err, errNotFound) && !errors.Is(err, ErrNodesDown)
+	// Without statistics, the API's list of one vhost's connections is always empty.
+	type connection struct{ Vhost string }
+	var connections []connection
+	err := in.get(ctx, &connections, "connections")
+	return slices.Contains(connections, connection{playground}) || err != nil && !errors.Is(err, ErrNodesDown)
 }

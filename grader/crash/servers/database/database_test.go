@@ -185,6 +185,12 @@ func TestSettings(t *testing.T) {
 	}
 }
 
+func TestComposeRunsTheSameImage(t *testing.T) {
+	compose, err := os.ReadFile("../../../../docker-compose.yml")
+	require.NoError(t, err)
+	assert.Contains(t, string(compose), "image: "+DefaultImage+"\n")
+}
+
 func TestAnOldInstallationIsPassedOver(t *testing.T) {
 	for version, usable := range map[string]bool{"9.6.24": false, "12.22": false, "13.1": true, "18beta1": true} {
 		prefix, err := filepath.EvalSymlinks(t.TempDir())
