@@ -34,17 +34,17 @@ func init() {
 	}
 }`
 
-// strike causes a fault while a check is running the program.
-func (d *desk) strike(t *testing.T, fault func(grader, program int)) {
+// injectFault causes a fault while a check is running the program.
+func (w *workspace) injectFault(t *testing.T, fault func(grader, program int)) {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	defer listener.Close()
-	added := path.Join(path.Dir(d.lesson.File()), "report.go")
-	coursetest.Save(t, d.workbook.Root, added, fmt.Sprintf(reportsIn, listener.Addr()))
-	defer os.Remove(d.workbook.Path(added))
+	added := path.Join(path.Dir(w.lesson.File()), "report.go")
+	coursetest.Save(t, w.workbook.Root, added, fmt.Sprintf(reportsIn, listener.Addr()))
+	defer os.Remove(w.workbook.Path(added))
 
-	grader, result := d.startCheck(t)
+	grader, result := w.startCheck(t)
 	require.NoError(t, listener.SetDeadline(time.Now().Add(5*time.Minute)))
 	conn, err := listener.Accept()
 	require.NoError(t, err)
@@ -54,7 +54,7 @@ func (d *desk) strike(t *testing.T, fault func(grader, program int)) {
 	require.NoError(t, err)
 	fault(grader, program)
 	conn.Close()
-	d.requireNoFail(t, result())
+	w.requireNoFail(t, result())
 }
 
 // pause stops the processes, and all that descend from them.
@@ -84,30 +84,30 @@ func childrenOf(t *testing.T, parent int) (children []int) {
 	return children
 }
 
-func (d *desk) testClosedLaptop(t *testing.T) {
-	d.strike(t, func(grader, _ int) {
-		defer pause(t, grader, d.brokerPID(t))()
+func (w *workspace) testClosedLaptop(t *testing.T) {
+	w.injectFault(t, func(grader, _ int) {
+		defer pause(t, grader, w.brokerPID(t))()
 		time.Sleep(31 * time.Second)
 	})
 }
 
-func (d *desk) testPausedBroker(t *testing.T) {
-	d.strike(t, func(int, int) { time.AfterFunc(5*time.Second, pause(t, d.brokerPID(t))) })
+func (w *workspace) testPausedBroker(t *testing.T) {
+	w.injectFault(t, func(int, int) { time.AfterFunc(5*time.Second, pause(t, w.brokerPID(t))) })
 }
 
-func (d *desk) testKilledProgram(t *testing.T) {
-	d.strike(t, func(_, program int) { require.NoError(t, syscall.Kill(program, syscall.SIGKILL)) })
+func (w *workspace) testKilledProgram(t *testing.T) {
+	w.injectFault(t, func(_, program int) { require.NoError(t, syscall.Kill(program, syscall.SIGKILL)) })
 }
 
-func (d *desk) testAlarmInACheck(t *testing.T) {
-	d.strike(t, func(grader, _ int) {
+func (w *workspace) testAlarmInACheck(t *testing.T) {
+	w.injectFault(t, func(grader, _ int) {
 		defer pause(t, grader)() // or the check would be over first
-		d.raiseAlarm(t)
+		w.raiseAlarm(t)
 	})
 }
 
-func (d *desk) testManyQueues(t *testing.T) {
-	greedy := *d
+func (w *workspace) testManyQueues(t *testing.T) {
+	greedy := *w
 	greedy.lesson = coursetest.Item(t, "07")
 	program, err := selftest.Edit(coursetest.Solution(t, greedy.lesson), [2]string{"func main() {", `func main() {
 		conn, _ := amqp.Dial(shop.URL())
@@ -116,10 +116,10 @@ func (d *desk) testManyQueues(t *testing.T) {
 			ch.QueueDeclare(fmt.Sprint("queue", i), true, false, false, true /* noWait */, nil)
 		}`})
 	require.NoError(t, err)
-	coursetest.Save(t, d.workbook.Root, greedy.lesson.File(), program)
+	coursetest.Save(t, w.workbook.Root, greedy.lesson.File(), program)
 
 	_, result := greedy.startCheck(t)
-	requirePass(t, d.check(t))
+	requirePass(t, w.check(t))
 	failure, _ := result().FirstFailure()
 	assert.Equal(t, verdict.Fail, failure.Status)
 	assert.Contains(t, strings.ToLower(failure.Message), "queues")

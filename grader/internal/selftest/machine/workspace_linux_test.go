@@ -20,9 +20,9 @@ import (
 	"ackbook/grader/internal/student/doctor"
 )
 
-// desk is a student's workbook and cache. Three faults are part of it from the start: a go.work
+// workspace is a student's workbook and cache. Three faults are part of it from the start: a go.work
 // above the workbook, a soft limit of 256 open files, and a conf.d that refuses every message.
-type desk struct {
+type workspace struct {
 	workbook *course.Workbook
 	lesson   course.Item
 	grader   string
@@ -30,16 +30,16 @@ type desk struct {
 	env      []string
 }
 
-func newDesk(t *testing.T) *desk {
+func newWorkspace(t *testing.T) *workspace {
 	t.Helper()
-	d := &desk{workbook: coursetest.Fresh(t), lesson: coursetest.Item(t, "02"), cache: t.TempDir()}
-	coursetest.Save(t, filepath.Dir(d.workbook.Root), "go.work", "go 1.25\n\nuse ./another\n")
+	w := &workspace{workbook: coursetest.Fresh(t), lesson: coursetest.Item(t, "02"), cache: t.TempDir()}
+	coursetest.Save(t, filepath.Dir(w.workbook.Root), "go.work", "go 1.25\n\nuse ./another\n")
 	t.Setenv("GOWORK", "") // make exports it to the tests
-	d.grader = coursetest.Grader(t, d.workbook)
+	w.grader = coursetest.Grader(t, w.workbook)
 	rabbitMQ := rabbitMQWithConfD(t, "max_message_size = 1\n")
-	d.env = append(os.Environ(), cachedir.Env+"="+d.cache, broker.EnvRabbitMQ+"="+rabbitMQ)
-	t.Cleanup(func() { assert.NoError(t, d.command(d.grader, "broker", "stop").Run()) })
-	return d
+	w.env = append(os.Environ(), cachedir.Env+"="+w.cache, broker.EnvRabbitMQ+"="+rabbitMQ)
+	t.Cleanup(func() { assert.NoError(t, w.command(w.grader, "broker", "stop").Run()) })
+	return w
 }
 
 // rabbitMQWithConfD returns a copy of the installed scripts whose system-wide conf.d holds the settings.
@@ -70,23 +70,23 @@ func rabbitMQWithConfD(t *testing.T, settings string) string {
 	return home
 }
 
-func (d *desk) command(args ...string) *exec.Cmd {
+func (w *workspace) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("sh", append([]string{"-c", `ulimit -S -n 256 && exec "$@"`, "sh"}, args...)...)
-	cmd.Dir, cmd.Env = d.workbook.Root, d.env
+	cmd.Dir, cmd.Env = w.workbook.Root, w.env
 	return cmd
 }
 
 // save puts a right program in the workbook, for which no result is saved yet.
-func (d *desk) save(t *testing.T) {
+func (w *workspace) save(t *testing.T) {
 	t.Helper()
-	coursetest.Save(t, d.workbook.Root, d.lesson.File(), coursetest.Solution(t, d.lesson)+"// "+t.Name()+"\n")
+	coursetest.Save(t, w.workbook.Root, w.lesson.File(), coursetest.Solution(t, w.lesson)+"// "+t.Name()+"\n")
 }
 
 // startCheck starts `grader check`, as an argument of the wrapper if there is one.
-func (d *desk) startCheck(t *testing.T, wrapper ...string) (pid int, result func() verdict.Item) {
+func (w *workspace) startCheck(t *testing.T, wrapper ...string) (pid int, result func() verdict.Item) {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	cmd := d.command(append(wrapper, d.grader, "check", "--json", d.lesson.ID)...)
+	cmd := w.command(append(wrapper, w.grader, "check", "--json", w.lesson.ID)...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	require.NoError(t, cmd.Start())
 	return cmd.Process.Pid, func() verdict.Item {
@@ -97,9 +97,9 @@ func (d *desk) startCheck(t *testing.T, wrapper ...string) (pid int, result func
 	}
 }
 
-func (d *desk) check(t *testing.T, wrapper ...string) verdict.Item {
+func (w *workspace) check(t *testing.T, wrapper ...string) verdict.Item {
 	t.Helper()
-	_, result := d.startCheck(t, wrapper...)
+	_, result := w.startCheck(t, wrapper...)
 	return result()
 }
 
@@ -109,19 +109,19 @@ func requirePass(t *testing.T, item verdict.Item) {
 	require.Equal(t, verdict.Pass, item.Status, "%s\n%s", item.Message, failure.Story())
 }
 
-// requireNoFail is for the run that a fault struck. The next must pass.
-func (d *desk) requireNoFail(t *testing.T, struck verdict.Item) {
+// requireNoFail is for the run that a fault disturbed. The next must pass.
+func (w *workspace) requireNoFail(t *testing.T, disturbed verdict.Item) {
 	t.Helper()
-	if failure, failed := struck.FirstFailure(); failed {
+	if failure, failed := disturbed.FirstFailure(); failed {
 		require.Fail(t, "a right program failed", failure.Story())
 	}
-	requirePass(t, d.check(t))
+	requirePass(t, w.check(t))
 }
 
 // assertDoctorSays looks for the text among the findings that are not ok.
-func (d *desk) assertDoctorSays(t *testing.T, text string, wrapper ...string) {
+func (w *workspace) assertDoctorSays(t *testing.T, text string, wrapper ...string) {
 	t.Helper()
-	out, _ := d.command(append(wrapper, d.grader, "doctor", "--json")...).Output() // a problem makes it exit 1
+	out, _ := w.command(append(wrapper, w.grader, "doctor", "--json")...).Output() // a problem makes it exit 1
 	var report struct{ Findings []doctor.Finding }
 	require.NoError(t, json.Unmarshal(out, &report))
 	var said []string
@@ -134,42 +134,42 @@ func (d *desk) assertDoctorSays(t *testing.T, text string, wrapper ...string) {
 }
 
 // cached returns the files in the cache that match the pattern, of which there must be some.
-func (d *desk) cached(t *testing.T, pattern string) []string {
+func (w *workspace) cached(t *testing.T, pattern string) []string {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(d.cache, pattern))
+	files, err := filepath.Glob(filepath.Join(w.cache, pattern))
 	require.NoError(t, err)
 	require.NotEmpty(t, files, pattern)
 	return files
 }
 
-func (d *desk) truncate(t *testing.T, pattern string) {
+func (w *workspace) truncate(t *testing.T, pattern string) {
 	t.Helper()
-	for _, file := range d.cached(t, pattern) {
+	for _, file := range w.cached(t, pattern) {
 		info, err := os.Stat(file)
 		require.NoError(t, err)
 		require.NoError(t, os.Truncate(file, info.Size()/2))
 	}
 }
 
-func (d *desk) brokerPID(t *testing.T) int {
+func (w *workspace) brokerPID(t *testing.T) int {
 	t.Helper()
 	var record struct {
 		Nodes [1]struct {
 			Local struct{ Server struct{ PID int } }
 		}
 	}
-	require.True(t, cachedir.ReadJSON(d.cached(t, "brokers/*/shared/record.json")[0], &record))
+	require.True(t, cachedir.ReadJSON(w.cached(t, "brokers/*/shared/record.json")[0], &record))
 	require.Positive(t, record.Nodes[0].Local.Server.PID)
 	return record.Nodes[0].Local.Server.PID
 }
 
-// rabbitmqctl runs in the environment of the desk's broker, and so reaches no other.
-func (d *desk) rabbitmqctl(t *testing.T, args ...string) {
+// rabbitmqctl runs in the environment of the workspace's broker, and so reaches no other.
+func (w *workspace) rabbitmqctl(t *testing.T, args ...string) {
 	t.Helper()
-	environ, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", d.brokerPID(t)))
+	environ, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", w.brokerPID(t)))
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), "./rabbitmq/sbin/rabbitmqctl", args...)
-	cmd.Dir, cmd.Env = d.cached(t, "brokers/*/shared/data")[0], strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00")
+	cmd.Dir, cmd.Env = w.cached(t, "brokers/*/shared/data")[0], strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00")
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 }
