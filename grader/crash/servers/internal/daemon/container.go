@@ -65,6 +65,8 @@ func (c *Container) Start(ctx context.Context, options dockertest.RunOptions, po
 	resource, err := c.Engine().RunWithOptions(&options, func(config *docker.HostConfig) {
 		config.PublishAllPorts = false // or the image's other ports would be open on every interface
 		config.NetworkMode = c.Network
+		// A stopped container has no name, and a machine that is offline would look for one for 20 s.
+		config.DNSOptions = []string{"timeout:1", "attempts:1"}
 	})
 	if err == nil {
 		c.ID = resource.Container.ID
