@@ -171,4 +171,3 @@ func (in *instance) version(ctx context.Context) (string, error) {
 	err := in.get(ctx, &overview, "overview")
 	return overview.Version, err
 }
-

@@ -48,9 +48,9 @@ func declareVia(t *testing.T, l *Lease, node int, queue, kind string) {
 	require.Equal(t, node, leader)
 }
 
-func publishOn(t *testing.T, ch *amqp.Channel, queue string) *amqp.DeferredConfirmation {
+func publishTask(t *testing.T, ch *amqp.Channel) *amqp.DeferredConfirmation {
 	t.Helper()
-	confirm, err := ch.PublishWithDeferredConfirm("", queue, false, false, amqp.Publishing{DeliveryMode: amqp.Persistent})
+	confirm, err := ch.PublishWithDeferredConfirm("", "tasks", false, false, amqp.Publishing{DeliveryMode: amqp.Persistent})
 	require.NoError(t, err)
 	return confirm
 }
@@ -74,7 +74,7 @@ func testNodeKilled(t *testing.T) {
 		leases := []*Lease{lease(t, b), lease(t, b), lease(t, b)}
 		for _, l := range leases {
 			declareVia(t, l, 0, "tasks", "quorum")
-			require.True(t, publishOn(t, via(t, l, 0), "tasks").Wait())
+			require.True(t, publishTask(t, via(t, l, 0)).Wait())
 		}
 		ends := beginTogether(t, leases...)
 		assert.Equal(t, before.Strikes+round+1, record(t, b).Strikes)
@@ -85,7 +85,7 @@ func testNodeKilled(t *testing.T) {
 			var ch *amqp.Channel
 			require.NoError(t, daemon.Await(t.Context(), func() (bool, error) {
 				ch = via(t, l, 2)
-				return publishOn(t, ch, "tasks").Wait(), nil
+				return publishTask(t, ch).Wait(), nil
 			}, nil))
 			require.NoError(t, ends[i]())
 			dropped, err := ch.QueueDelete("tasks", false, false, false)
@@ -102,7 +102,7 @@ func testMajorityFrozen(t *testing.T) {
 	declareVia(t, l, 2, "tasks", "quorum")
 	ch := via(t, l, 2)
 	end := beginTogether(t, l)[0]
-	confirm := publishOn(t, ch, "tasks")
+	confirm := publishTask(t, ch)
 
 	require.NoError(t, Mend(t.Context(), nil))
 	faults, err := Faults(t.Context())
@@ -134,7 +134,7 @@ func testAbandonedOutage(t *testing.T) {
 
 		l := lease(t, open(t, Cluster))
 		declareVia(t, l, 0, "tasks", "quorum")
-		assert.True(t, publishOn(t, via(t, l, 1), "tasks").Wait())
+		assert.True(t, publishTask(t, via(t, l, 1)).Wait())
 		l.Release(false)
 	}
 	assert.Equal(t, before.ID, record(t, b).ID)

@@ -3,6 +3,7 @@ package broker
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"ackbook/grader/crash/servers/internal/daemon"
 )
@@ -48,15 +49,14 @@ func (in *instance) clusterConfig() string {
 		return ""
 	}
 	// On RabbitMQ 3, nodes that have lost each other stay apart unless they are told to heal.
-	text := `
+	lines := []string{`
 queue_leader_locator = client-local
 cluster_partition_handling = autoheal
-cluster_formation.peer_discovery_backend = classic_config
-`
+cluster_formation.peer_discovery_backend = classic_config`}
 	for i := range in.Nodes {
-		text += fmt.Sprintf("cluster_formation.classic_config.nodes.%d = %s\n", i+1, in.nodeName(i))
+		lines = append(lines, fmt.Sprintf("cluster_formation.classic_config.nodes.%d = %s", i+1, in.nodeName(i)))
 	}
-	return text
+	return strings.Join(lines, "\n") + "\n"
 }
 
 // cookie is the secret with which the nodes and rabbitmqctl know each other.

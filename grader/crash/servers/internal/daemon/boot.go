@@ -12,7 +12,7 @@ import (
 
 // resume starts a server again, on its data and at its address.
 func (m Manager[I]) resume(ctx context.Context, in I) error {
-	r := in.record()
+	r := in.Base()
 	m.Say("Starting " + m.Name + " again, with the playground as it was")
 	if err := m.shutDown(ctx, r); err != nil {
 		return err
@@ -38,7 +38,7 @@ func (m Manager[I]) boot(ctx context.Context, in I) error {
 	if err := in.Boot(ctx); err != nil {
 		return fmt.Errorf("%s did not start: %w", m.Name, err)
 	}
-	return in.record().SetReady(true)
+	return in.Base().SetReady(true)
 }
 
 // start boots a new server in the first way that the settings and the machine allow.
@@ -74,7 +74,7 @@ func (m Manager[I]) start(ctx context.Context) (in I, err error) {
 // bootNew leaves nothing behind if it fails.
 func (m Manager[I]) bootNew(ctx context.Context, how string, newNode func(suffix string) *Node) (I, error) {
 	in := m.New()
-	r := in.record()
+	r := in.Base()
 	*r = Record{ID: rand.Text(), Password: rand.Text(), Persistent: m.Persistent, dir: m.Dir, outer: in}
 	if m.Nodes > 1 {
 		m.Say(fmt.Sprintf("Starting %d %s nodes, each %s", m.Nodes, m.Name, how))
@@ -100,7 +100,7 @@ func (m Manager[I]) bootNew(ctx context.Context, how string, newNode func(suffix
 func (m Manager[I]) discard(ctx context.Context, in I) (err error) {
 	var watcher Process
 	if exists(in) {
-		r := in.record()
+		r := in.Base()
 		r.Ready, watcher = false, r.Watcher
 		_ = r.Save() // the disk may be full
 		if err := r.stop(ctx, m.Abort, 10*time.Second); err != nil {
@@ -111,7 +111,7 @@ func (m Manager[I]) discard(ctx context.Context, in I) (err error) {
 		}
 	}
 	// Processes whose record was lost end when these go.
-	for _, pattern := range []string{"id-*", "data*", "*.log", "*.json"} {
+	for _, pattern := range []string{"id-*", "data*", "*.log", "*.json", watcherFile} {
 		for _, path := range glob(m.Dir, pattern) {
 			err = errors.Join(err, os.RemoveAll(path))
 		}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"ackbook/grader/internal/install"
 )
 
 const (
@@ -17,7 +19,8 @@ const (
 	defaultIdleLimit = 4 * time.Hour
 
 	// envWatch names the program whose server, in the working folder, this process is to watch.
-	envWatch = "ACKBOOK_WATCH"
+	envWatch    = "ACKBOOK_WATCH"
+	watcherFile = "ackbook-watcher"
 	// usedFile was modified when the server was last known to be in use.
 	usedFile = "used"
 )
@@ -49,7 +52,7 @@ func (m Manager[I]) usedWithin(limit time.Duration) bool {
 // watch starts the server's watcher, unless it has one. That is this executable again: see WatchIfAsked.
 func (m Manager[I]) watch(in I) error {
 	m.markUsed()
-	r := in.record()
+	r := in.Base()
 	if r.Watcher.Alive() {
 		return nil
 	}
@@ -57,9 +60,10 @@ func (m Manager[I]) watch(in I) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, "stop-when-idle", m.Name) // the arguments are for whoever reads ps
+	// It runs from a copy, since Linux lets nobody overwrite a running program. The arguments are for whoever reads ps.
+	cmd := exec.Command("sh", "-c", `rm -f "$1" && cp "$0" "$1" && exec "$@"`, self, "./"+watcherFile, "stop-when-idle", m.Name)
 	cmd.Dir = m.Dir
-	cmd.Env = []string{envWatch + "=" + m.Name, "PATH=" + os.Getenv("PATH"), EnvIdle + "=" + os.Getenv(EnvIdle), "GOMAXPROCS=1"}
+	cmd.Env = []string{envWatch + "=" + m.Name, "PATH=" + os.Getenv("PATH") + ":" + install.SystemPath, EnvIdle + "=" + os.Getenv(EnvIdle), "GOMAXPROCS=1"}
 	return r.Detach(cmd, filepath.Join(m.Dir, "watcher.log"), &r.Watcher)
 }
 
@@ -69,6 +73,7 @@ func (p Program[I]) WatchIfAsked() {
 	if os.Getenv(envWatch) != p.Name {
 		return
 	}
+	_ = os.Remove(watcherFile) // what is left goes with the server
 	dir, err := os.Getwd()
 	limit, limitErr := idleLimit()
 	if err = errors.Join(err, limitErr); err == nil {
@@ -82,7 +87,7 @@ func (p Program[I]) WatchIfAsked() {
 }
 
 func (m Manager[I]) stopWhenIdle(ctx context.Context, limit time.Duration) error {
-	watched := func(in I) bool { return exists(in) && in.record().Watcher.PID == os.Getpid() }
+	watched := func(in I) bool { return exists(in) && in.Base().Watcher.PID == os.Getpid() }
 	for in := m.Load(); watched(in); in = m.Load() {
 		if in.Up() && in.InUse(ctx) {
 			m.markUsed()
@@ -105,7 +110,7 @@ func (m Manager[I]) stopWhenIdle(ctx context.Context, limit time.Duration) error
 
 func (m Manager[I]) stopIdle(ctx context.Context, in I, limit time.Duration) error {
 	// A user marks the server as used and then reads the record. This does the reverse, so one sees the other.
-	r := in.record()
+	r := in.Base()
 	wasReady := r.Ready
 	if err := r.SetReady(false); err != nil {
 		return err

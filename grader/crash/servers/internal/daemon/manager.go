@@ -53,7 +53,7 @@ func glob(root, pattern string) []string {
 // Instance is a pointer to a struct that embeds [Record], and knows one program.
 type Instance interface {
 	comparable
-	record() *Record
+	Base() *Record
 	// Up reports whether the server is ready and running. The receiver may be nil.
 	Up() bool
 	// Boot starts the nodes, on their data if they have any, waits until they serve clients, and sets Version.
@@ -110,7 +110,7 @@ func (m Manager[I]) Lock(name string) *flock.Flock { return flock.New(filepath.J
 // Load returns nil if the folder holds no record that can be read.
 func (m Manager[I]) Load() (found I) {
 	in := m.New()
-	if r := in.record(); cachedir.ReadJSON(filepath.Join(m.Dir, recordFile), in) && r.valid() {
+	if r := in.Base(); cachedir.ReadJSON(filepath.Join(m.Dir, recordFile), in) && r.valid() {
 		r.dir, r.outer, found = m.Dir, in, in
 	}
 	return found
@@ -138,7 +138,7 @@ func (m Manager[I]) Locked(ctx context.Context, change func(I) error) error {
 func (m Manager[I]) Running(ctx context.Context, check Check[I]) (I, error) {
 	m.markUsed()
 	in := m.Load()
-	if in.Up() && in.record().Watcher.Alive() && check.on(ctx, in) == nil {
+	if in.Up() && in.Base().Watcher.Alive() && check.on(ctx, in) == nil {
 		return in, nil
 	}
 	// It is looked at again under the lock, since somebody may have been restarting it.
@@ -191,7 +191,7 @@ func (m Manager[I]) Ensure(ctx context.Context, found I, check Check[I]) (I, err
 }
 
 func keepsData[I Instance](in I) bool {
-	return exists(in) && in.record().Persistent && in.record().Version != ""
+	return exists(in) && in.Base().Persistent && in.Base().Version != ""
 }
 
 func firstLine(err error) string {
@@ -221,7 +221,7 @@ func (p Program[I]) StopAll(ctx context.Context, progress func(string)) (stopped
 	for _, m := range managers {
 		m.Progress = progress
 		err = errors.Join(err, m.Locked(ctx, func(in I) error {
-			if keepsData(in) || exists(in) && slices.ContainsFunc(in.record().Nodes, func(n *Node) bool { return n.Host().Alive() }) {
+			if keepsData(in) || exists(in) && slices.ContainsFunc(in.Base().Nodes, func(n *Node) bool { return n.Host().Alive() }) {
 				stopped++
 			}
 			return m.discard(ctx, in)

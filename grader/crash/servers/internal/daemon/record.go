@@ -23,7 +23,7 @@ import (
 
 const (
 	recordFile = "record.json"
-	// AdminUser's password is never handed to a program.
+	// AdminUser has a password that is never handed to a program.
 	AdminUser = "ackbook"
 	// BootLimit catches a hang. A boot takes seconds, but far longer under load.
 	BootLimit = 4 * time.Minute
@@ -84,7 +84,8 @@ func (n *Node) Host() Host {
 // Addr returns the address that clients dial.
 func (n *Node) Addr() string { return Loopback(n.Ports[0]) }
 
-func (r *Record) record() *Record { return r }
+// Base lets a [Manager] reach the record inside an [Instance].
+func (r *Record) Base() *Record { return r }
 
 func (r *Record) valid() bool {
 	return len(r.Nodes) > 0 && !slices.ContainsFunc(r.Nodes, func(n *Node) bool { return n == nil || n.Local == nil && n.Docker == nil })
