@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -24,9 +25,16 @@ import (
 // baselineSample is how many of a class's programs are run the conventional way.
 const baselineSample = 20
 
+var mostStudents = flag.Int("students", 200, "the largest class to grade")
+
+// courseLessons leaves out the electives, which few classes take.
+func courseLessons(b *testing.B) []course.Item {
+	return slices.DeleteFunc(coursetest.Workbook(b).Course(), course.Item.IsQuiz)
+}
+
 func BenchmarkClass(b *testing.B) {
 	d, figures := newWorkspace(b), newTable(b)
-	warm, _ := newClass(b, len(coursetest.Lessons(b)))
+	warm, _ := newClass(b, len(courseLessons(b)))
 	grade(d, warm, b.TempDir())
 
 	type result struct {
@@ -36,6 +44,9 @@ func BenchmarkClass(b *testing.B) {
 	var results []result
 	var programs []selftest.Program
 	for _, students := range []int{20, 200} {
+		if students > *mostStudents {
+			break
+		}
 		var class string
 		class, programs = newClass(b, students)
 		out := b.TempDir()
@@ -66,7 +77,7 @@ func BenchmarkClass(b *testing.B) {
 func newClass(b *testing.B, students int) (dir string, programs []selftest.Program) {
 	b.Helper()
 	var lessons []selftest.Programs
-	for _, lesson := range coursetest.Lessons(b) {
+	for _, lesson := range courseLessons(b) {
 		lessons = append(lessons, load(b, lesson.ID))
 	}
 	dir = b.TempDir()
