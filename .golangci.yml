@@ -92,7 +92,7 @@ linters:
             - pkg: ackbook/grader
               desc: programs are built in a module that has only the shop
     errcheck:
-      exclude-functions: ["(*database/sql.Tx).Rollback"] # deferred, and a no-op after the commit
+      exclude-functions: ["(*database/sql.Tx).Rollback", "(github.com/jackc/pgx/v5.Tx).Rollback"] # deferred, and a no-op after the commit
     testifylint:
       # A check's message is its diagnosis, and one failure ends the run.
       disable: [require-error]
