@@ -30,7 +30,8 @@ type Ended struct {
 }
 
 const (
-	maxMessage = 32 << 10
+	// A Plan goes on in one environment variable, which Linux limits to this.
+	maxMessage = 128 << 10
 	maxFiles   = 16
 )
 
@@ -69,6 +70,9 @@ func (l Link) Send(message any, files ...*os.File) error {
 	data, err := json.Marshal(message)
 	if err != nil {
 		return err
+	}
+	if len(data) > maxMessage {
+		return errors.New("the program's arguments are too long")
 	}
 	descriptors := make([]int, len(files))
 	for i, file := range files {
