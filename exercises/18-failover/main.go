@@ -51,7 +51,7 @@ func declare(ch *amqp.Channel) error {
 	return err
 }
 
-// The rest is from lesson 11.
+// The rest is from lessons 11 and 17.
 
 // consume serves one connection, which the caller closes.
 func consume(conn *amqp.Connection) error {
@@ -69,6 +69,7 @@ func consume(conn *amqp.Connection) error {
 	if err != nil {
 		return fmt.Errorf("consume %s: %w", queue, err)
 	}
+	fmt.Println("Waiting for tasks from", conn.RemoteAddr())
 	for d := range deliveries {
 		if err := handle(d); err != nil {
 			return err
@@ -77,14 +78,15 @@ func consume(conn *amqp.Connection) error {
 	return errors.New("the node stopped delivering")
 }
 
+// handle retries a busy job itself, because each requeue would count towards a quorum queue's delivery limit.
 func handle(d amqp.Delivery) error {
-	switch err := shop.Do(d.Body); {
-	case err == nil:
-		return d.Ack(false)
-	case errors.Is(err, shop.ErrInvalid):
-		return d.Reject(false /* requeue */)
-	default:
+	err := shop.Do(d.Body)
+	for errors.Is(err, shop.ErrBusy) {
 		time.Sleep(retryPause)
-		return d.Reject(true /* requeue */)
+		err = shop.Do(d.Body)
 	}
+	if err != nil {
+		return d.Reject(false /* requeue */)
+	}
+	return d.Ack(false)
 }

@@ -16,12 +16,17 @@ const (
 	nextDial = 5 * time.Second
 )
 
+const ownID = "Make an ID for each line, once, that no other producer will make: rand.Text() from crypto/rand does."
+
+// The orders in which a program's dials reach the nodes.
+var onNodeOne, onNodeTwo, onNodeThree = []int{0, 1, 2}, []int{1, 0, 2}, []int{2, 0, 1}
+
 func TestFailover(t *testing.T) {
 	lesson := lab.Open(t, lab.Cluster)
 
 	lesson.CheckAll("the worker finds the one node that answers", withOnlyNode(0), withOnlyNode(1), withOnlyNode(2))
 
-	lesson.Check("the worker moves on each time that its node goes", func(r *lab.Run) {
+	lesson.Check("the worker moves on each time that it loses its node", func(r *lab.Run) {
 		worker := startWorker(r)
 
 		for range 3 { // so that it must come back to a node that it has left
@@ -38,15 +43,15 @@ func TestFailover(t *testing.T) {
 		requireAllDone(r)
 	})
 
-	lesson.Check("the worker passes a node that says nothing", func(r *lab.Run) {
-		r.DialOrder(0, 1, 2)
+	lesson.Check("the worker skips a node that says nothing", func(r *lab.Run) {
+		r.DialOrder(onNodeOne...)
 		r.Silence(0)
 		startWorker(r)
 
 		r.Require(awaitConsumer(r), "The worker is still waiting for node 1.", "amqp.Dial waits 30 seconds for a node that says nothing. Give the dial a timeout.")
 	})
 
-	lesson.Check("the worker waits for a cluster that is away", func(r *lab.Run) {
+	lesson.Check("the worker waits for a cluster that is down", func(r *lab.Run) {
 		r.SetReachable(false)
 		startWorker(r)
 
@@ -66,7 +71,23 @@ func TestFailover(t *testing.T) {
 		requireQueued(r)
 	})
 
-	lesson.Check("the producer moves on each time that its node goes", func(r *lab.Run) {
+	lesson.Check("each task has a message ID of its own", func(r *lab.Run) {
+		task := r.Task()
+		alice, bob := startProducer(r, "Alice"), startProducer(r, "Bob")
+		for _, producer := range []*lab.Worker{alice, alice, bob} {
+			producer.Type(task.Name, task.Body)
+		}
+
+		r.Await(func() bool { return len(sent(r, task))+len(unconfirmed(r, task)) == 3 || r.Events(lab.Exit).Any() })
+		r.Require(r.Events(lab.Publish).Any(), task.Name+" was not published.", "Publish each line of the input.")
+		ids := map[string]bool{}
+		for _, m := range r.Published() {
+			ids[m.ID] = true
+		}
+		r.Require(!ids[""] && len(ids) >= len(sent(r, task)), "Three lines read alike, and did not get three message IDs.", ownID)
+	})
+
+	lesson.CheckAll("the producer moves on each time that it loses its node", lab.Play(func(r *lab.Run) {
 		producer := startProducer(r, "producer")
 		requireSent(r, producer, r.Task())
 
@@ -77,29 +98,34 @@ func TestFailover(t *testing.T) {
 			r.Reconnect(node)
 		}
 		requireQueued(r)
-	})
+	}), lab.Play(func(r *lab.Run) {
+		r.SetReachable(false)
+		producer, task := startProducer(r, "producer"), r.Task()
+		producer.Type(task.Name, task.Body)
+		r.Watch(time.Second, func() bool { return unconfirmed(r, task).Any() || producer.Exited() })
+		r.SetReachable(true)
+
+		requireReport(r, producer, task)
+	}))
 
 	lesson.CheckAll("a task is sent again whatever goes wrong", lab.Cuts(sendOne), lab.Errors(sendOne, lab.Publish))
 
-	lesson.CheckLong("nothing is lost when the leader's node is killed", lab.During(lab.NodeKilled, func(r *lab.Run) {
-		declareOn(r, 0, 1, 2)
-		r.DialOrder(1, 0, 2)
+	lesson.CheckLong("every task is done when the leader's node is killed", killNodeOne(onNodeOne, onNodeTwo))
 
-		outliveNodeOne(r)
-	}))
+	lesson.CheckLong("every task is done when the client's node is killed", killNodeOne(onNodeTwo, onNodeOne), killNodeOne(onNodeOne, onNodeOne))
 
-	lesson.CheckLong("nothing is lost when the client's node is killed", lab.During(lab.NodeKilled, func(r *lab.Run) {
-		declareOn(r, 1, 2, 0)
-		r.DialOrder(0, 1, 2)
+	lesson.CheckLong("a busy shop costs no task", lab.Outages(func(r *lab.Run) {
+		r.Publish(queue, r.Task())
+		startWorker(r)
 
-		outliveNodeOne(r)
-	}))
+		requireAllDone(r)
+	}, lab.Work))
 
 	lesson.CheckLong("without a majority nothing is reported as sent", lab.During(lab.MajorityFrozen, func(r *lab.Run) {
-		r.DialOrder(2, 0, 1)
+		r.DialOrder(onNodeThree...)
 		onRunningNode := startProducer(r, "Alice")
 		requireSent(r, onRunningNode, r.Task())
-		r.DialOrder(0, 1, 2)
+		r.DialOrder(onNodeOne...)
 		onFrozenNode := startProducer(r, "Bob")
 		requireSent(r, onFrozenNode, r.Task())
 
@@ -113,7 +139,19 @@ func TestFailover(t *testing.T) {
 			requireTrueEnd(r, producer)
 		}
 		requireQueued(r)
-	}))
+	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute))
+}
+
+// reportsInTime cuts a producer off, and keeps it from getting any further after that.
+func reportsInTime(keepAway func(*lab.Run)) lab.Trial {
+	return lab.Play(func(r *lab.Run) {
+		producer := startProducer(r, "producer")
+		requireSent(r, producer, r.Task())
+		keepAway(r)
+		producer.Cut()
+
+		requireUnconfirmed(r, producer)
+	})
 }
 
 func withOnlyNode(node int) lab.Trial {
@@ -132,12 +170,17 @@ func sendOne(r *lab.Run) {
 	requireQueued(r)
 }
 
-// declareOn has a producer make the queue through the first of the nodes, which then leads it, and leave a task there.
-func declareOn(r *lab.Run, nodes ...int) {
-	r.DialOrder(nodes...)
-	first := startProducer(r, "Alice")
-	requireSent(r, first, r.Task())
-	requireTrueEnd(r, first)
+// killNodeOne has Alice make the queue through one node, which then leads it, and puts the later clients on another or the same.
+func killNodeOne(leader, clients []int) lab.Trial {
+	return lab.During(lab.NodeKilled, func(r *lab.Run) {
+		r.DialOrder(leader...)
+		first := startProducer(r, "Alice")
+		requireSent(r, first, r.Task())
+		requireTrueEnd(r, first)
+
+		r.DialOrder(clients...)
+		outliveNodeOne(r)
+	})
 }
 
 // outliveNodeOne has it killed while one task is being worked on, and another waits.
@@ -259,7 +302,9 @@ func requireUnconfirmed(r *lab.Run, producers ...*lab.Worker) {
 	silent := func(task lab.Message) bool { return !sent(r, task).Any() && !unconfirmed(r, task).Any() }
 	r.Watch(reportLimit+2*time.Second, func() bool { return !slices.ContainsFunc(tasks, silent) })
 	for i, task := range tasks {
-		r.Require(!silent(task), task.Name+" was not reported within 8 seconds.", whySilent(r, producers[i], task))
+		if silent(task) {
+			failAsSilent(r, producers[i], task)
+		}
 		if requireReport(r, producers[i], task) {
 			r.Forbid(sent(r, task), task.Name+" was confirmed by one node alone.", "That is its only copy. A quorum queue confirms when a majority has the message.")
 		}
@@ -271,7 +316,7 @@ func requireTrueEnd(r *lab.Run, producer *lab.Worker) {
 	producer.EndInput()
 	r.Require(producer.AwaitExit(), "The producer did not exit.", "It ends when its input does.")
 	allSent := !r.Printed("Unconfirmed task-").By(producer).Any()
-	r.Require(producer.Succeeded() == allSent, "The producer's exit status is wrong.", "It is 0 if every task was sent, and otherwise not.")
+	r.Require(producer.Succeeded() == allSent, "The producer's exit status is wrong.", "Exit with status 1 if any task was unconfirmed, and otherwise with 0.")
 }
 
 func requireQueued(r *lab.Run) {
@@ -281,7 +326,7 @@ func requireQueued(r *lab.Run) {
 		whole := slices.ContainsFunc(r.Made(), func(task lab.Message) bool { return task.Body == m.Body })
 		r.Require(whole, m.Name+" was published with another body.", "The body is the whole line, without its line end.")
 	}
-	r.RequireMessageIDs(r.Published(), "Make the ID once for each task, outside the loop of attempts.")
+	r.RequireMessageIDs(r.Published(), ownID)
 	r.RequireDurable()
 }
 
@@ -318,8 +363,14 @@ func whyStuck(r *lab.Run) string {
 	}
 }
 
-func whySilent(r *lab.Run, producer *lab.Worker, task lab.Message) string {
-	switch r.Events(lab.Publish, lab.Dial, lab.OpenChannel, lab.Declare, lab.ConfirmMode, lab.CloseChannel).By(producer).Since(r.Events(lab.Input).Of(task).First()).Last().Kind {
+func failAsSilent(r *lab.Run, producer *lab.Worker, task lab.Message) {
+	calls := r.Events(lab.Publish, lab.Dial, lab.OpenChannel, lab.Declare, lab.ConfirmMode, lab.CloseChannel).By(producer)
+	last := calls.Since(r.Events(lab.Input).Of(task).First()).Last()
+	r.FailWith(lab.Finding{What: task.Name + " was not reported within 8 seconds.", Why: whySilent(last), Blame: last})
+}
+
+func whySilent(lastCall lab.Event) string {
+	switch lastCall.Kind {
 	case lab.Publish:
 		return "Its last call was a publish, and no confirm can come. Put a time limit on the wait, and on all the attempts together."
 	case lab.CloseChannel:

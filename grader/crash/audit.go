@@ -35,8 +35,8 @@ type Audit struct {
 	WhyLost, WhyRepeated func(name string) string
 }
 
-// books is what a run's audits have found. Their order makes no difference to it.
-type books struct {
+// auditResults is what a run's audits have found. Their order makes no difference to it.
+type auditResults struct {
 	audited, excused, applied, lost map[string]bool
 	// doubled took effect too often. repeated took effect several times where that is allowed.
 	doubled, repeated map[string]bool
@@ -52,11 +52,11 @@ func mark(set *map[string]bool, name string) {
 }
 
 // Excuse tells audits that it is right for a message to have no effect.
-func (r *Run) Excuse(message fmt.Stringer) { mark(&r.books.excused, message.String()) }
+func (r *Run) Excuse(message fmt.Stringer) { mark(&r.auditResults.excused, message.String()) }
 
 // Missing returns the messages that have had no effect and are not excused.
 func (r *Run) Missing(effects map[string]int) []Message {
-	return slices.DeleteFunc(slices.Clone(r.Messages()), func(m Message) bool { return effects[m.Name] > 0 || r.books.excused[m.Name] })
+	return slices.DeleteFunc(slices.Clone(r.Messages()), func(m Message) bool { return effects[m.Name] > 0 || r.auditResults.excused[m.Name] })
 }
 
 // Verify fails the run unless the audit holds.
@@ -70,7 +70,7 @@ func (r *Run) Verify(a Audit) {
 	if r.engine.params.Record {
 		r.AwaitCalm() // so that the recording does not end with other messages in mid-work
 	}
-	effects, b := a.Count(), &r.books
+	effects, b := a.Count(), &r.auditResults
 	b.strict = b.strict || a.Times != AtLeastOnce
 	var lost, doubled []string
 	for _, m := range r.Messages() {
@@ -144,7 +144,7 @@ func (r *Run) RequireDrained() {
 
 // outcome classes a finished run for the list of crash points.
 func (r *Run) outcome() timeline.Outcome {
-	switch b := r.books; {
+	switch b := r.auditResults; {
 	case len(b.lost) > 0:
 		return timeline.Lost
 	case len(b.doubled) > 0:

@@ -67,7 +67,7 @@ func (r *Run) badTagAck(Finding) (Finding, bool) {
 	if ack.Subject != "" {
 		tag = "the tag of " + ack.Subject
 	}
-	return Finding{What: "The broker closed the channel over " + tag + ".", Why: ack.stray, Blame: ack}, ack.Kind != 0
+	return Finding{What: "The broker closed the channel over " + tag + ".", Why: ack.badTag, Blame: ack}, ack.Kind != 0
 }
 
 // runtimeError finds a bug that ended the last process of its name.

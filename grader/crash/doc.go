@@ -16,7 +16,7 @@
 // [Faults] say what goes wrong. [Engine.Explore] plays the scenario undisturbed and
 // lists each [Point] that it passed, such as "before the commit for order41". It then
 // plays it again for each point, with one fault there. The scenario is the same every
-// time, since any wait deals a fault that is due and replaces a process that was killed.
+// time, since any wait injects a fault that is due and replaces a process that was killed.
 //
 // An [Audit] says what must be true in the end, given a count of each message's effects.
 //
@@ -31,7 +31,7 @@
 //
 // The [Result] has a [Finding], worked out from the events, and a timeline.
 //
-// A [Host] starts the processes, and a [Tap] adds a protocol. A fault that strikes a
+// A [Host] starts the processes, and a [Tap] adds a protocol. A fault that hits a
 // server and not the program is made with [Strikes].
 //
 // Two rules hold throughout. Silence is never a pass: a run that starts no program, an

@@ -80,7 +80,7 @@ type Result struct {
 	Remark Finding
 	// Timeline tells of a failure or a remark. With Record, a pass has one too.
 	Timeline []timeline.Line
-	// Crashes has the outcome of each fault that an exploration dealt.
+	// Crashes has the outcome of each fault that an exploration injected.
 	Crashes []timeline.Crash
 	// Output is the end of what the program printed, after a failure or in a recording.
 	Output string

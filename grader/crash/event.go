@@ -98,8 +98,8 @@ type Event struct {
 
 	// channel is where an AMQP method passed.
 	channel *channel
-	// stray says what is wrong with the tag of an ack or reject, if anything is.
-	stray string
+	// badTag says what is wrong with the tag of an ack or reject, if anything is.
+	badTag string
 }
 
 func (e Event) concerns(name string) bool {

@@ -20,7 +20,7 @@ func (e *Engine) Explore(scenario func(*Run), families ...Faults) Result {
 	var faults []fault
 	var verbs []string
 	for _, family := range families {
-		for _, p := range clean.passings() {
+		for _, p := range clean.occurrences() {
 			for _, f := range family.at(clean, p) {
 				faults, verbs = append(faults, f), append(verbs, family.verb)
 			}
@@ -43,14 +43,14 @@ func (e *Engine) Explore(scenario func(*Run), families ...Faults) Result {
 	return summarize(runs, verbs)
 }
 
-// passings lists where a fault could have struck the run, message by message.
-func (r *Run) passings() (passings []passing) {
+// occurrences lists where a fault could have hit the run, message by message.
+func (r *Run) occurrences() (occurrences []occurrence) {
 	passed, called := map[Point]int{}, map[Point]bool{}
 	for _, e := range r.events {
 		point, call := Point{kind: e.Kind, subject: e.Subject, call: e.call()}, Point{kind: e.Kind, call: e.call()}
 		point.earlier, passed[point] = passed[point], passed[point]+1
 		if e.Worker != nil && point.earlier < r.repeats(e) {
-			passings = append(passings, passing{Event: e, point: point, first: !called[call]})
+			occurrences = append(occurrences, occurrence{Event: e, point: point, first: !called[call]})
 		}
 		called[call] = true
 	}
@@ -60,13 +60,13 @@ func (r *Run) passings() (passings []passing) {
 		}
 		return slices.IndexFunc(r.messages, func(m Message) bool { return m.Name == p.subject })
 	}
-	slices.SortStableFunc(passings, func(a, b passing) int {
+	slices.SortStableFunc(occurrences, func(a, b occurrence) int {
 		return cmp.Or(cmp.Compare(position(a.point), position(b.point)), cmp.Compare(a.point.earlier, b.point.earlier), cmp.Compare(a.Kind, b.Kind))
 	})
-	return passings
+	return occurrences
 }
 
-// repeats says how many passings of e's point to try. Between two workers it is
+// repeats says how many occurrences of e's point to try. Between two workers it is
 // down to a race whether both relay one event, and a later run need not do the same.
 func (r *Run) repeats(e Event) int {
 	if e.Kind.setsUp() {

@@ -26,7 +26,7 @@ const (
 	delay               // for a time
 	kill
 	cut
-	strike
+	disturb
 	// fail makes a call return an error. It sends a publish to a full queue, for the broker to nack.
 	fail
 	// misroute sends a publish where no queue takes it.
@@ -44,13 +44,13 @@ func (a action) fillsQueue() bool { return a == fail || a == failLate || a == fa
 type fault struct {
 	point  Point
 	action action
-	// times is how many passings in a row it meets. Zero is one.
+	// times is how many occurrences in a row it meets. Zero is one.
 	times int
-	// lasts is the length of a delay. Any other fault ends after that time, if it is set.
-	lasts time.Duration
-	// name and deal are for a strike.
-	name string
-	deal func(*Run)
+	// duration is the length of a delay. Any other fault ends after that time, if it is set.
+	duration time.Duration
+	// name and inject are for disturb.
+	name   string
+	inject func(*Run)
 }
 
 // String names the fault in a list of outcomes.
@@ -59,7 +59,7 @@ func (f fault) String() string {
 	switch {
 	case f.action == kill || f.action == cut:
 		return f.point.String()
-	case f.action == strike:
+	case f.action == disturb:
 		return f.name + " " + f.point.String()
 	case f.action == failLate:
 		return f.point.event() + " is refused late"
@@ -82,12 +82,12 @@ func (f fault) String() string {
 type Faults struct {
 	// verb begins the summary: "Killed".
 	verb string
-	at   func(r *Run, p passing) []fault
+	at   func(r *Run, p occurrence) []fault
 }
 
 // By keeps the family to what the worker of that name does.
 func (f Faults) By(name string) Faults {
-	return Faults{verb: f.verb, at: func(r *Run, p passing) []fault {
+	return Faults{verb: f.verb, at: func(r *Run, p occurrence) []fault {
 		if p.Worker.Name != name {
 			return nil
 		}
@@ -95,8 +95,8 @@ func (f Faults) By(name string) Faults {
 	}}
 }
 
-// passing is one event of the undisturbed run.
-type passing struct {
+// occurrence is one event of the undisturbed run.
+type occurrence struct {
 	Event
 	// point is the moment before it.
 	point Point
@@ -105,7 +105,7 @@ type passing struct {
 }
 
 // sides returns the fault before the event, after it, or both.
-func (p passing) sides(f fault, before, after bool) (faults []fault) {
+func (p occurrence) sides(f fault, before, after bool) (faults []fault) {
 	if f.point = p.point; before {
 		faults = append(faults, f)
 	}
@@ -118,7 +118,7 @@ func (p passing) sides(f fault, before, after bool) (faults []fault) {
 // Kills sends SIGKILL before and after each call, statement, commit, publish and ack.
 // A fresh process, with no arguments, then takes over.
 func Kills() Faults {
-	return Faults{verb: "Killed", at: func(_ *Run, p passing) []fault {
+	return Faults{verb: "Killed", at: func(_ *Run, p occurrence) []fault {
 		switch p.Kind {
 		case Ack, Reject, Publish, Work, Request, Commit:
 			return p.sides(fault{action: kill}, true, true)
@@ -134,7 +134,7 @@ func Kills() Faults {
 // each delivery, publish, confirm and ack. Around events of the other kinds given, it breaks their tap's.
 func Cuts(others ...Kind) Faults {
 	kinds := append([]Kind{Deliver, Publish, Confirm, Ack, Reject}, others...)
-	return Faults{verb: "Cut off", at: func(_ *Run, p passing) []fault {
+	return Faults{verb: "Cut off", at: func(_ *Run, p occurrence) []fault {
 		around := slices.Contains(kinds, p.Kind)
 		return p.sides(fault{action: cut}, around || p.Kind.setsUp(), around)
 	}}
@@ -143,9 +143,9 @@ func Cuts(others ...Kind) Faults {
 // Strikes calls inject before and after each event of the given kinds, while that event is
 // held. It is for a fault of a server's, which name describes: "the leader is killed".
 func Strikes(name string, inject func(*Run), kinds ...Kind) Faults {
-	return Faults{verb: "Disturbed", at: func(_ *Run, p passing) []fault {
+	return Faults{verb: "Disturbed", at: func(_ *Run, p occurrence) []fault {
 		around := slices.Contains(kinds, p.Kind)
-		return p.sides(fault{action: strike, name: name, deal: inject}, around, around)
+		return p.sides(fault{action: disturb, name: name, inject: inject}, around, around)
 	}}
 }
 
@@ -153,7 +153,7 @@ func Strikes(name string, inject func(*Run), kinds ...Kind) Faults {
 // The kinds may be Dial, Work, Request, Begin, Statement, Commit and Publish. A publish fails in
 // both ways that the broker has: a full queue nacks it, or it reaches no queue.
 func Errors(kinds ...Kind) Faults {
-	return Faults{verb: "Made to fail", at: func(_ *Run, p passing) []fault {
+	return Faults{verb: "Made to fail", at: func(_ *Run, p occurrence) []fault {
 		if p.first {
 			return slices.Concat(p.failures(kinds, 1, 0), p.failures(kinds, 2, 0))
 		}
@@ -164,7 +164,7 @@ func Errors(kinds ...Kind) Faults {
 // Outages makes each call of the given kinds fail [OutageFailures] times in a row, or for
 // [OutageTime]. It also has each publish refused after a [LateAnswer].
 func Outages(kinds ...Kind) Faults {
-	return Faults{verb: "Made to fail", at: func(r *Run, p passing) []fault {
+	return Faults{verb: "Made to fail", at: func(r *Run, p occurrence) []fault {
 		if !p.first {
 			return nil
 		}
@@ -177,7 +177,7 @@ func Outages(kinds ...Kind) Faults {
 
 // LateAnswers has each publish refused after a [LateAnswer], which shows what a program makes of a timeout.
 func LateAnswers() Faults {
-	return Faults{verb: "Made to fail", at: func(_ *Run, p passing) []fault {
+	return Faults{verb: "Made to fail", at: func(_ *Run, p occurrence) []fault {
 		if p.Kind != Publish || !p.first {
 			return nil
 		}
@@ -185,15 +185,15 @@ func LateAnswers() Faults {
 	}}
 }
 
-func (p passing) ifOneOf(kinds []Kind) passing {
+func (p occurrence) ifOneOf(kinds []Kind) occurrence {
 	if !slices.Contains(kinds, p.Kind) {
-		return passing{}
+		return occurrence{}
 	}
 	return p
 }
 
-func (p passing) failures(kinds []Kind, times int, lasts time.Duration) []fault {
-	f := fault{point: p.point, action: fail, times: times, lasts: lasts}
+func (p occurrence) failures(kinds []Kind, times int, duration time.Duration) []fault {
+	f := fault{point: p.point, action: fail, times: times, duration: duration}
 	switch p = p.ifOneOf(kinds); {
 	case p.Kind == 0, p.Kind == Statement && !canFail(p.Text):
 		return nil

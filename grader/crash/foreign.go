@@ -39,7 +39,7 @@ func (r *Run) identify(e *Event) {
 // dropIfForeign keeps out of the history an event that concerns only the program's own traffic.
 func (r *Run) dropIfForeign(e *Event) {
 	carries := e.Wire.Kind.CarriesMessage() || e.Wire.Kind == amqp.Ack || e.Wire.Kind == amqp.Nack || e.Wire.Kind == amqp.Reject
-	if !r.engine.params.OwnTraffic || !carries || e.stray != "" {
+	if !r.engine.params.OwnTraffic || !carries || e.badTag != "" {
 		return
 	}
 	if e.Covers = slices.DeleteFunc(e.Covers, func(name string) bool { return name == "" }); len(e.Covers) == 0 {

@@ -15,56 +15,56 @@ type Hold struct {
 	released chan struct{}
 
 	// These are guarded by run.mu.
-	passed, strikes int
-	began           time.Time
-	firstCaught     *Worker
-	event           Event
+	passed, caught int
+	began          time.Time
+	firstCaught    *Worker
+	event          Event
 }
 
 // Hold sets a hold, for a point that is still to come.
-func (r *Run) Hold(point Point) *Hold { return r.arm(fault{point: point}) }
+func (r *Run) Hold(point Point) *Hold { return r.addHold(fault{point: point}) }
 
 // FailAt makes the call that first reaches the point fail, as [Errors] does.
-func (r *Run) FailAt(point Point) { r.arm(fault{point: point, action: fail}) }
+func (r *Run) FailAt(point Point) { r.addHold(fault{point: point, action: fail}) }
 
 // NackAt has a full queue refuse the publish that first reaches the point. Unlike with
 // [Run.FailAt], the nack may overtake the confirms of earlier publishes.
-func (r *Run) NackAt(point Point) { r.arm(fault{point: point, action: failAtOnce}) }
+func (r *Run) NackAt(point Point) { r.addHold(fault{point: point, action: failAtOnce}) }
 
 // MisrouteAt sends the publish that first reaches the point where no queue takes it.
-func (r *Run) MisrouteAt(point Point) { r.arm(fault{point: point, action: misroute}) }
+func (r *Run) MisrouteAt(point Point) { r.addHold(fault{point: point, action: misroute}) }
 
 // CutAt breaks the connection that first reaches the point.
-func (r *Run) CutAt(point Point) { r.arm(fault{point: point, action: cut}) }
+func (r *Run) CutAt(point Point) { r.addHold(fault{point: point, action: cut}) }
 
 // Delay keeps back, for a while, each call or frame that reaches the point.
 func (r *Run) Delay(point Point, period time.Duration) {
-	r.arm(fault{point: point, action: delay, times: math.MaxInt, lasts: period})
+	r.addHold(fault{point: point, action: delay, times: math.MaxInt, duration: period})
 }
 
-func (r *Run) arm(f fault) *Hold {
+func (r *Run) addHold(f fault) *Hold {
 	if f.point.kind == Publish && f.action.fillsQueue() {
 		r.declareFullQueue()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.armLocked(f)
+	return r.addHoldLocked(f)
 }
 
-func (r *Run) armLocked(f fault) *Hold {
+func (r *Run) addHoldLocked(f fault) *Hold {
 	h := &Hold{fault: f, run: r, released: make(chan struct{})}
 	r.holds = append(r.holds, h)
 	return h
 }
 
-// Strikes counts the times that the run's fault has firstCaught so far. It is 0 in an undisturbed run.
+// Strikes counts the times that the run's fault has happened so far. It is 0 in an undisturbed run.
 func (r *Run) Strikes() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.fault == nil {
 		return 0
 	}
-	return r.fault.strikes
+	return r.fault.caught
 }
 
 // ShortenOutage ends the run's outage, if it has one, after so many failures.
@@ -80,7 +80,7 @@ func (r *Run) ShortenOutage(failures int) {
 func (h *Hold) Reached() bool {
 	h.run.mu.Lock()
 	defer h.run.mu.Unlock()
-	return h.strikes > 0
+	return h.caught > 0
 }
 
 // Wire returns the AMQP method that the hold has caught.
@@ -121,19 +121,19 @@ func (h *Hold) Release() {
 	}
 }
 
-// approach takes an event through the holds before it. It returns the one that it
+// beforeEvent takes an event through the holds before it. It returns the one that it
 // met, if any, and false if the event is not to happen.
-func (r *Run) approach(e Event, broken <-chan struct{}) (met *Hold, ok bool) {
+func (r *Run) beforeEvent(e Event, broken <-chan struct{}) (met *Hold, ok bool) {
 	r.mu.Lock()
 	h, stopped := r.catch(e, false), r.stop != nil
 	r.mu.Unlock()
 	return h, !stopped && h.block(e.Worker, broken)
 }
 
-// complete records the event as decide completes it, under r.mu, calls act, and takes the
+// afterEvent records the event as decide completes it, under r.mu, calls act, and takes the
 // event through the holds after it. It returns false if the program is not to hear the outcome.
 // The event is recorded before act, so that nothing which it causes can stand before it in the history.
-func (r *Run) complete(e Event, broken <-chan struct{}, decide func(*Event), act func()) bool {
+func (r *Run) afterEvent(e Event, broken <-chan struct{}, decide func(*Event), act func()) bool {
 	r.mu.Lock()
 	decide(&e)
 	if e.Kind != 0 {
@@ -154,18 +154,18 @@ func (r *Run) catch(e Event, after bool) *Hold {
 		if h.passed++; h.passed <= h.point.earlier {
 			continue
 		}
-		if h.strikes++; h.strikes == 1 {
+		if h.caught++; h.caught == 1 {
 			h.event = e
 		}
 		// Between the runs of a program that ends by itself only the count matters, however slow the machine.
-		if h.strikes == 1 || (r.engine.params.EndsByItself && e.Worker != h.firstCaught) {
+		if h.caught == 1 || (r.engine.params.EndsByItself && e.Worker != h.firstCaught) {
 			h.began, h.firstCaught = time.Now(), e.Worker
 		}
 		switch h.action {
 		case cut:
 			r.record(Event{Kind: Cut, Worker: e.Worker, Text: h.point.String(), channel: e.channel})
 		case failLate:
-			r.armLocked(fault{point: Point{kind: Refuse, subject: e.Subject}, action: delay, lasts: LateAnswer})
+			r.addHoldLocked(fault{point: Point{kind: Refuse, subject: e.Subject}, action: delay, duration: LateAnswer})
 		}
 		r.progress++
 		r.signal()
@@ -175,8 +175,8 @@ func (r *Run) catch(e Event, after bool) *Hold {
 }
 
 func (h *Hold) isOver() bool {
-	timedOut := h.action != delay && h.lasts > 0 && h.strikes > 0 && time.Since(h.began) > h.lasts
-	return timedOut || h.strikes >= max(1, h.times)
+	timedOut := h.action != delay && h.duration > 0 && h.caught > 0 && time.Since(h.began) > h.duration
+	return timedOut || h.caught >= max(1, h.times)
 }
 
 // block returns when the hold is over, and reports whether to go on. A nil Hold lasts no time.
@@ -191,7 +191,7 @@ func (h *Hold) block(w *Worker, broken <-chan struct{}) bool {
 	case cut:
 		return false
 	case delay:
-		over = time.After(h.lasts)
+		over = time.After(h.duration)
 		h.run.countDelay(1)
 		defer h.run.countDelay(-1)
 	}

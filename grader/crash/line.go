@@ -23,7 +23,7 @@ func (e Event) Line() timeline.Line {
 	case e.Worker == nil && e.Kind == Restart:
 		return timeline.Line{From: timeline.Broker, Text: "restarts", Fault: true}
 	case e.Worker == nil:
-		return timeline.Line{From: timeline.Broker, Text: e.Text, Fault: e.Injected}
+		return timeline.Line{From: cmp.Or(e.Party, timeline.Broker), Text: e.Text, Fault: e.Injected}
 	}
 	line := timeline.Line{From: e.Worker.Name, Fault: e.Injected}
 	switch e.Kind {
@@ -111,7 +111,7 @@ func (e Event) settlement() (text, note string) {
 	verb := map[amqp.Kind]string{amqp.Ack: "ack", amqp.Nack: "nack", amqp.Reject: "reject"}[m.Kind]
 	text = fmt.Sprintf("%s tag %d%s%s", verb, m.Tag, flag(m.Multiple, ", multiple"), flag(m.Requeue, ", requeue"))
 	switch {
-	case e.stray != "":
+	case e.badTag != "":
 		return text, "the channel has no such tag open"
 	case e.InTransaction:
 		return text, "waits for TxCommit"

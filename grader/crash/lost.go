@@ -37,7 +37,7 @@ func (r *Run) WhyNotDrained() Finding {
 		last := r.Events(Deliver, Ack, Reject).About(sent.Subject).Last()
 		settled := last.Kind == Ack || (last.Kind == Reject && !last.Wire.Requeue) || last.Wire.AutoAck
 		if f := r.whyDropped(sent.Subject, sent.Text); !settled && f.Why != "" && r.Ready(sent.Text) == 0 {
-			mark(&r.books.lost, sent.Subject)
+			mark(&r.auditResults.lost, sent.Subject)
 			f.What = sent.Subject + " was lost."
 			return f
 		}

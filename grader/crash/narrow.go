@@ -5,7 +5,7 @@ import "slices"
 // Where keeps only the family's faults at the events that keep accepts.
 func (f Faults) Where(keep func(Event) bool) Faults {
 	all := f.at
-	f.at = func(r *Run, p passing) []fault {
+	f.at = func(r *Run, p occurrence) []fault {
 		if !keep(p.Event) {
 			return nil
 		}
@@ -14,10 +14,10 @@ func (f Faults) Where(keep func(Event) bool) Faults {
 	return f
 }
 
-// Once keeps only the family's faults that strike a single time.
+// Once keeps only the family's faults that happen a single time.
 func (f Faults) Once() Faults {
 	all := f.at
-	f.at = func(r *Run, p passing) []fault {
+	f.at = func(r *Run, p occurrence) []fault {
 		return slices.DeleteFunc(all(r, p), func(one fault) bool { return one.times > 1 })
 	}
 	return f

@@ -3,6 +3,8 @@ package crash
 import (
 	"fmt"
 	"slices"
+
+	"ackbook/grader/crash/amqp"
 )
 
 // A process has an address for each node. Nodes are counted from 0 here, and from 1 on a timeline.
@@ -67,6 +69,24 @@ func (r *Run) Silence(node int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.silentNodes[node] = true
+}
+
+// Mute lets dials succeed, and from then on keeps from the programs all that the broker sends,
+// as if each node froze just after the handshake.
+func (r *Run) Mute() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.muted, r.interrupted = true, true
+	r.record(Event{Kind: Aside, Text: "answers a dial, and nothing after that", Injected: true})
+}
+
+func (r *Run) unlessMuted(gate amqp.Gate) amqp.Gate {
+	return func(m *amqp.Method, forward func()) bool {
+		r.mu.Lock()
+		dropped := r.muted && (m.Channel != 0 || m.Kind == amqp.Heartbeat)
+		r.mu.Unlock()
+		return dropped || gate(m, forward)
+	}
 }
 
 // Node returns the node that the process has last connected to.

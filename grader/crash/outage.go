@@ -93,6 +93,7 @@ func (r *Run) PublishOnceServed(queue string, m Message) {
 		}))
 		if !taken {
 			r.Quiet()
+			r.Must(r.vhost.replaceChannel()) // RabbitMQ 3.10 goes on nacking a channel that first published during the election
 		}
 	}
 }

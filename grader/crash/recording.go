@@ -66,7 +66,7 @@ func (p *places) apply(e Event) {
 		}
 	case Ack, Reject:
 		settled := func(d Event) bool {
-			return d.channel == e.channel && e.stray == "" && (d.Wire.Tag == e.Wire.Tag || (e.Wire.Multiple && d.Wire.Tag < e.Wire.Tag))
+			return d.channel == e.channel && e.badTag == "" && (d.Wire.Tag == e.Wire.Tag || (e.Wire.Multiple && d.Wire.Tag < e.Wire.Tag))
 		}
 		for _, d := range p.unacked.Where(settled) {
 			if queue := p.deadLetters[d.Wire.Queue]; queue != "" && e.Kind == Reject && !e.Wire.Requeue {

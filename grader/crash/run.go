@@ -30,7 +30,7 @@ type Run struct {
 	// waited is the time since the count of firsts was seenFirsts.
 	waited            time.Duration
 	seenFirsts        int
-	faultDealt        bool
+	faultInjected     bool
 	reviving, mayExit bool
 	revivals          int
 	taps              []Tap
@@ -40,7 +40,7 @@ type Run struct {
 	explainers        []func(Finding) (Finding, bool)
 	shownKinds        map[Kind]bool
 	shownPrints       []string
-	books             books
+	auditResults      auditResults
 	remark            Finding
 	failure           *Finding
 	err               error
@@ -69,6 +69,7 @@ type Run struct {
 	pending                map[string]int
 	unreachable            bool
 	downNodes, silentNodes map[int]bool
+	muted                  bool
 	outage                 outage
 	// alarmExpected is set once the scenario has asked for an alarm.
 	alarmExpected bool
@@ -114,7 +115,7 @@ func (e *Engine) playOnce(scenario func(*Run), f *fault) *Run {
 		defer func() { r.checkScenario(recover(), returned) }()
 		r.Must(slot.prepare(e))
 		if f != nil {
-			r.fault = r.arm(*f)
+			r.fault = r.addHold(*f)
 		}
 		scenario(r)
 		returned = true

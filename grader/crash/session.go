@@ -77,7 +77,7 @@ func (s *session) serve() {
 		err = amqp.Relay(abandoned, watchedConn{s.conn, s}, amqp.Route{
 			Program: s.worker.login, Broker: amqp.Login{User: lease.User, Password: lease.Password},
 			Addr: lease.Addrs[s.node%len(lease.Addrs)], Vhost: lease.Vhost, AlarmExpected: r.expectsAlarm,
-		}, s.gate((*channel).fromProgram), s.gate((*channel).fromBroker))
+		}, s.gate((*channel).fromProgram), r.unlessMuted(s.gate((*channel).fromBroker)))
 	}
 
 	r.mu.Lock()
@@ -125,9 +125,9 @@ func (s *session) admit() bool {
 		return false
 	}
 	r, e := s.worker.run, Event{Kind: Dial, Worker: s.worker}
-	h, ok := r.approach(e, s.broken)
+	h, ok := r.beforeEvent(e, s.broken)
 	silent := false
-	ok = ok && r.complete(e, s.broken, func(e *Event) {
+	ok = ok && r.afterEvent(e, s.broken, func(e *Event) {
 		if s.node = s.worker.nodeAt(s.address); r.engine.params.Addresses > 1 {
 			e.Text = nodeName(s.node)
 		}
@@ -197,11 +197,11 @@ func (s *session) gate(read func(*channel, *Event) (apply func())) amqp.Gate {
 			r.Abort(err)
 			return false
 		}
-		h, ok := r.approach(e, s.broken)
+		h, ok := r.beforeEvent(e, s.broken)
 		if e.Kind == Publish && h != nil && (h.action == fail || h.action == failLate) {
 			c.awaitAnswers()
 		}
-		return ok && r.complete(e, s.broken, func(e *Event) {
+		return ok && r.afterEvent(e, s.broken, func(e *Event) {
 			c.reroute(m, e, h)
 			apply()
 			c.follow(*e)

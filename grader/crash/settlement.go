@@ -35,7 +35,7 @@ func (c *channel) readSettlement(e *Event) (apply func()) {
 	}
 	named := upTo(c.deliveries, c.firstUnsettled, m)
 	if everything := m.Multiple && m.Tag == 0; !everything && (len(named) == 0 || named[len(named)-1].settledBy != 0) {
-		e.Subject, e.stray = c.explainBadTag(m.Tag)
+		e.Subject, e.badTag = c.explainBadTag(m.Tag)
 		return c.close
 	}
 	open := slices.DeleteFunc(slices.Clone(named), func(d *delivery) bool { return d.settledBy != 0 })
@@ -162,5 +162,5 @@ func (r *Run) AutoAckConsumers() Events {
 
 // Strays returns the acks and rejects whose tag the channel did not have open.
 func (r *Run) Strays() Events {
-	return r.Events(Ack, Reject).Where(func(e Event) bool { return e.stray != "" })
+	return r.Events(Ack, Reject).Where(func(e Event) bool { return e.badTag != "" })
 }

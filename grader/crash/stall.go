@@ -49,5 +49,5 @@ func (r *Run) waitingFor() string {
 func (r *Run) isHolding() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.holds, func(h *Hold) bool { return h.action == wait && h.strikes > 0 && !isClosed(h.released) })
+	return slices.ContainsFunc(r.holds, func(h *Hold) bool { return h.action == wait && h.caught > 0 && !isClosed(h.released) })
 }

@@ -8,7 +8,7 @@ import (
 	"ackbook/grader/crash/timeline"
 )
 
-const maxTimeline = 24
+const maxTimeline, maxKeptFaults = 24, 2
 
 // Show adds events of these kinds to the timeline. It always has those that concern
 // the messages in question, and the faults.
@@ -37,8 +37,11 @@ func (r *Run) timeline(f Finding) []timeline.Line {
 			}
 			extra = len(lines) - maxTimeline
 		}
-		gap := timeline.Line{From: timeline.Broker, Text: fmt.Sprintf("… %d more events …", extra+1)}
-		lines = slices.Replace(lines, from, from+extra+1, gap)
+		// What was done to a process, such as a kill or a signal, explains what follows, so the last few stay.
+		kept := slices.DeleteFunc(slices.Clone(lines[from:from+extra+1]), func(l timeline.Line) bool { return !l.Fault || l.To != "" })
+		kept = kept[max(0, len(kept)-maxKeptFaults):]
+		gap := timeline.Line{From: timeline.Broker, Text: fmt.Sprintf("… %d more events …", extra+1-len(kept))}
+		lines = slices.Replace(lines, from, from+extra+1, append([]timeline.Line{gap}, kept...)...)
 	}
 	return lines
 }
@@ -99,7 +102,7 @@ func (e Event) inFocus(focus []Message) bool {
 func (es Events) untilChannelLost() Events {
 	badTag := false
 	for i, e := range es {
-		if badTag = badTag || e.stray != ""; badTag && e.Kind == BrokerError {
+		if badTag = badTag || e.badTag != ""; badTag && e.Kind == BrokerError {
 			return es[:i+1]
 		}
 	}

@@ -9,17 +9,17 @@ import (
 	"ackbook/grader/crash/timeline"
 )
 
-// ErrNoPoints is the error of an exploration in which no fault could be dealt.
+// ErrNoPoints is the error of an exploration in which no fault could be injected.
 var ErrNoPoints = fmt.Errorf("%w: the program passed no point at which to try its faults", ErrScenario)
 
 // summarize gives the result of the first run that did not pass or, if all did,
 // the totals and a run that shows a repeat. Each run's verb says what was done to it.
 func summarize(runs []*Run, verbs []string) Result {
 	var (
-		summary Result
-		total   tally
-		repeat  *Run
-		dealt   = map[string]int{}
+		summary  Result
+		total    tally
+		repeat   *Run
+		injected = map[string]int{}
 	)
 	for i, r := range runs {
 		result := r.result()
@@ -41,7 +41,7 @@ func summarize(runs []*Run, verbs []string) Result {
 			crash.Timeline = r.recording(*orZero(result.Failure))
 		}
 		summary.Crashes = append(summary.Crashes, crash)
-		dealt[verbs[i]]++
+		injected[verbs[i]]++
 		total.add(r)
 		if crash.Outcome == timeline.Repeated && repeat == nil {
 			repeat = r
@@ -56,7 +56,7 @@ func summarize(runs []*Run, verbs []string) Result {
 
 	var parts []string
 	for _, verb := range slices.Compact(verbs) {
-		parts = append(parts, fmt.Sprintf("%s at %s", verb, counted(dealt[verb], "point")))
+		parts = append(parts, fmt.Sprintf("%s at %s", verb, counted(injected[verb], "point")))
 	}
 	what := parts[0] + strings.ToLower(strings.TrimPrefix(strings.Join(parts, ", "), parts[0])) + ", one in each run." + total.String()
 	if missed := len(runs) - len(summary.Crashes); missed > 0 {
@@ -64,7 +64,7 @@ func summarize(runs []*Run, verbs []string) Result {
 	}
 	summary.Remark.What = what
 	if repeat != nil {
-		name := slices.Min(slices.Collect(maps.Keys(repeat.books.repeated)))
+		name := slices.Min(slices.Collect(maps.Keys(repeat.auditResults.repeated)))
 		summary.Remark.Why = fmt.Sprintf("In this run %s took effect twice. At-least-once delivery allows that.", name)
 		summary.Timeline = repeat.timeline(Finding{What: name})
 	}
@@ -89,7 +89,7 @@ func counted(n int, noun string) string {
 type tally struct{ messages, deliveries, once, repeated int }
 
 func (t *tally) add(r *Run) {
-	b := r.books
+	b := r.auditResults
 	t.messages += len(b.audited)
 	t.deliveries += len(r.events.OfKind(Deliver))
 	t.once += len(b.applied)

@@ -9,9 +9,9 @@ func (r *Run) Revive() { r.reviving, r.mayExit = true, true }
 // MayExit allows a service to end by itself from now on.
 func (r *Run) MayExit() { r.mayExit = true }
 
-// faultIsDue is true from the moment that the explored point is reached until the scenario's goroutine deals the fault.
+// faultIsDue is true from the moment that the explored point is reached until the scenario's goroutine injects the fault.
 func (r *Run) faultIsDue() bool {
-	return r.fault != nil && (r.fault.action == kill || r.fault.action == strike) && !r.faultDealt && r.fault.Reached()
+	return r.fault != nil && (r.fault.action == kill || r.fault.action == disturb) && !r.faultInjected && r.fault.Reached()
 }
 
 // toRevive returns a process that has exited and is to be replaced, or nil.
@@ -27,12 +27,12 @@ func (r *Run) toRevive() *Worker {
 	return nil
 }
 
-// supervise deals a fault that is due, and replaces what has ended. Every wait
-// calls it, so that a scenario need not know where the fault will strike.
+// supervise injects a fault that is due, and replaces what has ended. Every wait
+// calls it, so that a scenario need not know where the fault will happen.
 func (r *Run) supervise() {
 	if r.faultIsDue() {
-		r.faultDealt = true
-		r.deal(r.fault)
+		r.faultInjected = true
+		r.inject(r.fault)
 	}
 	if w := r.toRevive(); w != nil {
 		r.revivals++
@@ -40,10 +40,10 @@ func (r *Run) supervise() {
 	}
 }
 
-func (r *Run) deal(h *Hold) {
-	if h.action == strike {
+func (r *Run) inject(h *Hold) {
+	if h.action == disturb {
 		r.note(Event{Kind: Aside, Text: h.String(), Injected: true})
-		h.deal(r)
+		h.inject(r)
 		h.Release()
 		return
 	}

@@ -69,7 +69,7 @@ const (
 // Before announces a call that is about to be made, and blocks while a Hold keeps it.
 func (w *Worker) Before(e Event) Decision {
 	e.Worker = w
-	h, ok := w.run.approach(e, nil)
+	h, ok := w.run.beforeEvent(e, nil)
 	switch {
 	case !ok || (w.killed.Load() && e.isCall()):
 		return Drop
@@ -90,7 +90,7 @@ func (w *Worker) After(e Event, decide func(*Event)) bool {
 	if decide == nil {
 		decide = func(*Event) {}
 	}
-	return w.run.complete(e, nil, decide, nothing)
+	return w.run.afterEvent(e, nil, decide, nothing)
 }
 
 // Dead closes when the process has ended.

@@ -6,8 +6,8 @@ import (
 	"ackbook/grader/crash/timeline"
 )
 
-// maxPassings is how often Trials takes one point. A message may well pass through several transactions.
-const maxPassings = 4
+// maxOccurrences is how often Trials takes one point. A message may well pass through several transactions.
+const maxOccurrences = 4
 
 // Trial is one fault at one point. Trials are for a caller that wants other
 // points than [Engine.Explore] takes, or another order, or to stop at the first failure.
@@ -17,12 +17,12 @@ type Trial struct {
 	fault fault
 }
 
-// Trials lists, in the order of the history, where the family's faults could have struck the named
+// Trials lists, in the order of the history, where the family's faults could have hit the named
 // message. For the name "", it lists the first of each write that changed rows and names no message.
 //
-// Each fault strikes once, and a publish fails only by being refused.
+// Each fault happens once, and a publish fails only by being refused.
 func (r *Run) Trials(name string, family Faults) (trials []Trial) {
-	events, limit := r.History().About(name), maxPassings
+	events, limit := r.History().About(name), maxOccurrences
 	if name == "" {
 		events, limit = events.Where(func(e Event) bool { return e.Writes && !e.Unchanged }), 1
 	}
@@ -32,7 +32,7 @@ func (r *Run) Trials(name string, family Faults) (trials []Trial) {
 		if point.earlier, passed[point] = passed[point], passed[point]+1; e.Worker == nil || point.earlier >= limit {
 			continue
 		}
-		for _, f := range family.at(r, passing{Event: e, point: point}) {
+		for _, f := range family.at(r, occurrence{Event: e, point: point}) {
 			trials = append(trials, Trial{e, f})
 		}
 	}
@@ -40,7 +40,7 @@ func (r *Run) Trials(name string, family Faults) (trials []Trial) {
 	return slices.DeleteFunc(trials, func(t Trial) bool { return t.fault.action == misroute || (t.Event.Found && t.Before()) })
 }
 
-// Before reports whether the fault strikes before its event has happened.
+// Before reports whether the fault happens before its event has happened.
 func (t Trial) Before() bool { return !t.fault.point.after }
 
 // String names the fault as a list of outcomes does.

@@ -102,6 +102,12 @@ func (v *vhost) openChannel() (err error) {
 	return v.ch.Confirm(false)
 }
 
+func (v *vhost) replaceChannel() error {
+	v.chMu.Lock()
+	defer v.chMu.Unlock()
+	return errors.Join(v.ch.Close(), v.openChannel())
+}
+
 // call makes requests of the broker. The broker may refuse one, such as for a queue
 // that is missing or is a program's own. That is no error, and call replaces the channel.
 func (v *vhost) call(requests func(*amqp091.Channel) error) (refused, err error) {

@@ -39,10 +39,10 @@ func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 	r.stalled = false
 	for seen := -1; ; {
 		r.supervise()
-		hopeless := (len(r.Workers()) > 0 && !r.anyRunning()) || r.keepsBeingRefused()
+		cannotHappen := (len(r.Workers()) > 0 && !r.anyRunning()) || r.keepsBeingRefused()
 		if met := condition(); r.faultIsDue() || r.toRevive() != nil {
 			continue
-		} else if met || hopeless {
+		} else if met || cannotHappen {
 			return met
 		}
 		// Most waits are over long before patience is, and need not trouble the broker.
@@ -66,7 +66,7 @@ func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 				Why:  "It kept busy without getting through its messages. Look for an endless loop, such as a retry with no limit.",
 			})
 		}
-		// After a stray ack the broker closes the channel, so there is no need for patience.
+		// After an ack of a tag that is not open, the broker closes the channel, so there is no need for patience.
 		if idle >= patience || (idle >= QuietPeriod && r.Strays().Any()) {
 			met := condition()
 			r.stalled = !met && patience == r.patience && (len(r.Unsettled()) > 0 || r.AutoAckConsumers().Any() || !r.Events(Consume).Any())

@@ -11,7 +11,7 @@ func (r *Run) RequireReplicated(queue string) {
 	declarations := r.History().Declarations(queue)
 	if !r.QueueExists(queue) {
 		r.AwaitFor(Patience, func() bool { return r.Events(Cancelled, Cut).Any() }) // so that the timeline shows what the program saw
-		r.Forbid(declarations, queue+" went down with node 1, and so did the tasks in it.",
+		r.Forbid(declarations, queue+" went down with node 1, and its tasks are out of reach.",
 			"A classic queue lives on one node, whichever node you dial. Until that node is back, nobody can publish to it, "+
 				"consume from it or declare it again. A quorum queue has a copy on each node.")
 	}

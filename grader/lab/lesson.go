@@ -59,8 +59,8 @@ type Lesson struct {
 	// quick counts the checks that a long one waits for.
 	quick       sync.WaitGroup
 	quickFailed atomic.Bool
-	// The grader hears of one failure and one stall.
-	firstFailure, firstStall sync.Once
+	// The grader hears of one failure, one stall and one long check.
+	firstFailure, firstStall, firstLong sync.Once
 }
 
 // Open gets a broker and the program to judge: the one that the grader names,
@@ -175,7 +175,7 @@ func (l *Lesson) CheckLong(name string, trials ...Trial) {
 		if l.quick.Wait(); l.quickFailed.Load() {
 			return verdict.Check{Name: name, Status: verdict.NotStarted, Message: "This check takes some seconds, so it runs when all the others have passed."}
 		}
-		l.tellNews(protocol.Update{LongCheck: name})
+		l.firstLong.Do(func() { l.tellNews(protocol.Update{LongCheck: name}) })
 		return l.judge(name, trials, true)
 	}, new(sync.WaitGroup))
 }

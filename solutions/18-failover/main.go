@@ -3,7 +3,8 @@
 // A producer and a worker that outlive any one node of a cluster.
 //
 // A resend or a redelivery can repeat a task, so the work must be idempotent. An unconfirmed
-// task is only reported: an outbox would keep it. The worker does not yet finish its job on SIGTERM.
+// task is only reported: an outbox would keep it. The worker parks nothing, and does
+// not yet finish its job on SIGTERM: lessons 17 and 11 add those.
 package main
 
 import (
@@ -27,7 +28,7 @@ const (
 	// answerLimit is how long one node gets to answer before the next is tried.
 	answerLimit = 1500 * time.Millisecond
 	// sendLimit is how long one task is tried, on any number of nodes.
-	sendLimit                = 5 * time.Second
+	sendLimit                = 4 * time.Second
 	firstPause, longestPause = 50 * time.Millisecond, time.Second
 	retryPause               = 100 * time.Millisecond
 )
@@ -152,16 +153,17 @@ func consume(ctx context.Context, nodes *cluster) error {
 	return errors.New("the node stopped delivering")
 }
 
+// handle retries a busy job itself, because each requeue would count towards a quorum queue's delivery limit.
 func handle(d amqp.Delivery) error {
-	switch err := shop.Do(d.Body); {
-	case err == nil:
-		return d.Ack(false)
-	case errors.Is(err, shop.ErrInvalid):
-		return d.Reject(false /* requeue */)
-	default:
+	err := shop.Do(d.Body)
+	for errors.Is(err, shop.ErrBusy) {
 		time.Sleep(retryPause)
-		return d.Reject(true /* requeue */)
+		err = shop.Do(d.Body)
 	}
+	if err != nil {
+		return d.Reject(false /* requeue */)
+	}
+	return d.Ack(false)
 }
 
 // send publishes each line of the input as a task, and reports whether all were confirmed.

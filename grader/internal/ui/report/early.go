@@ -21,7 +21,11 @@ func (b Board) Early(partial verdict.Item) {
 	}
 	b.Paragraph("", b.Paint(term.Red, EarlyPrefix)+b.Paint(term.Bold, safetext.Text(where)))
 	b.Paragraph("  ", safetext.Line(failure.Headline(), messageLimit))
-	b.Paragraph("", b.Paint(term.Faint, "The other checks go on. The full report follows."))
+	next := "The other checks go on. The full report follows."
+	if failure.Step > 1 {
+		next = "The other checks go on. An earlier step may fail too, so wait for the full report."
+	}
+	b.Paragraph("", b.Paint(term.Faint, next))
 	b.Println()
 }
 
