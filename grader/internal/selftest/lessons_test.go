@@ -1,6 +1,7 @@
 package selftest_test
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"ackbook/grader/internal/judge/course"
 	"ackbook/grader/internal/judge/course/coursetest"
+	"ackbook/grader/internal/judge/sandbox"
 	"ackbook/grader/internal/judge/scoring"
 	"ackbook/grader/internal/judge/verdict"
 	"ackbook/grader/internal/selftest"
@@ -20,7 +22,7 @@ import (
 const pageSeed = 1
 
 // inFlight bounds the programs being judged. They mostly wait, so it is above the number of cores.
-var inFlight = make(chan struct{}, 8)
+var inFlight = make(chan struct{}, 16)
 
 // overlap runs a subtest beside the others. t.Parallel would allow only as many as there are cores.
 func overlap(t *testing.T, all *sync.WaitGroup, name string, test func(*testing.T)) {
@@ -52,6 +54,22 @@ func checkNamed(t *testing.T, item verdict.Item, name string) verdict.Check {
 	i := slices.IndexFunc(item.Checks, func(c verdict.Check) bool { return c.Name == name })
 	require.GreaterOrEqual(t, i, 0, "%s has no check %q", item.ID, name)
 	return item.Checks[i]
+}
+
+// TestSolutionsInTheSandbox covers what a class needs beyond the course: several ports, input, and long arguments.
+func TestSolutionsInTheSandbox(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has the sandbox")
+	}
+	workbook := coursetest.Workbook(t)
+	policy, err := sandbox.Require(t.Context(), workbook.Root)
+	require.NoError(t, err)
+	scorer := scoring.New(workbook, scoring.Options{Fresh: true, Sandbox: policy})
+	lessons := slices.DeleteFunc(workbook.Group("production"), course.Item.IsQuiz)
+	require.NotEmpty(t, lessons)
+	for _, result := range scorer.Score(t.Context(), course.Work{Root: workbook.Root, Solutions: true}, lessons).Items {
+		assert.Equal(t, verdict.Pass, result.Status, "%s\n%s", result.ID, story(result))
+	}
 }
 
 func TestLessons(t *testing.T) {

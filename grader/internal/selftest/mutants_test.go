@@ -35,7 +35,7 @@ func TestMutants(t *testing.T) {
 		})
 	}
 
-	scorer := scoring.New(coursetest.Workbook(t), scoring.Options{Fresh: true})
+	scorer := scoring.New(coursetest.Workbook(t), scoring.Options{Fresh: true, FailFast: true})
 	var unbuilt, caught atomic.Int32
 	excused := make([]atomic.Int32, len(known.Survivor))
 	var all sync.WaitGroup

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"flag"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ackbook/grader/internal/judge/course"
 	"ackbook/grader/internal/judge/course/coursetest"
 	"ackbook/grader/internal/judge/scoring"
 	"ackbook/grader/internal/judge/verdict"
@@ -32,8 +34,10 @@ func TestSoak(t *testing.T) {
 	for _, lesson := range coursetest.Lessons(t) {
 		loaded, err := selftest.Load(coursetest.Workbook(t), lesson)
 		require.NoError(t, err)
-		programs = slices.Concat(programs, loaded.Right, loaded.Mistakes, []selftest.Program{loaded.Solution})
+		right := append(loaded.Right, loaded.Solution)
+		programs = slices.Concat(programs, loaded.Mistakes, slices.Repeat(right, repeats(lesson, len(right))))
 	}
+	rand.Shuffle(len(programs), func(i, j int) { programs[i], programs[j] = programs[j], programs[i] })
 	major := brokerMajor(t)
 	programs = slices.DeleteFunc(programs, func(p selftest.Program) bool { return p.Since > major })
 
@@ -42,6 +46,19 @@ func TestSoak(t *testing.T) {
 		saturate(t.Context())
 		soak(t, programs)
 	})
+}
+
+// repeats says how often each of a lesson's right programs is run in one round. Those of the
+// elective meet more servers, and so more races.
+func repeats(lesson course.Item, programs int) int {
+	runs := programs
+	switch {
+	case lesson.Needs(course.Cluster):
+		runs = 50
+	case lesson.Part != "":
+		runs = 17
+	}
+	return (runs + programs - 1) / programs
 }
 
 // saturate keeps every core busy until ctx ends.
@@ -59,7 +76,7 @@ func saturate(ctx context.Context) {
 
 func soak(t *testing.T, programs []selftest.Program) {
 	scorer := scoring.New(coursetest.Workbook(t), scoring.Options{Fresh: true})
-	var right, wrong, slipped, misnamed atomic.Int32
+	var right, elective, cluster, wrong, slipped, misnamed atomic.Int32
 	var all sync.WaitGroup
 	for runs := 0; runs < *soakRuns; runs += len(programs) {
 		for _, program := range programs {
@@ -68,6 +85,12 @@ func soak(t *testing.T, programs []selftest.Program) {
 				name := program.Lesson.Short() + " " + program.Name
 				if program.Check == "" {
 					right.Add(1)
+					if program.Lesson.Part != "" {
+						elective.Add(1)
+					}
+					if program.Lesson.Needs(course.Cluster) {
+						cluster.Add(1)
+					}
 					assert.Equal(t, verdict.Pass, result.Status, "%s, seed %d\n%s", name, result.Seed, story(result))
 					return
 				}
@@ -85,7 +108,7 @@ func soak(t *testing.T, programs []selftest.Program) {
 		}
 	}
 	all.Wait()
-	t.Logf("%d right programs; %d wrong ones, of which %d slipped through and %d had another diagnosis",
-		right.Load(), wrong.Load(), slipped.Load(), misnamed.Load())
+	t.Logf("%d right programs (%d of the elective, %d on the cluster); %d wrong ones, of which %d slipped through and %d had another diagnosis",
+		right.Load(), elective.Load(), cluster.Load(), wrong.Load(), slipped.Load(), misnamed.Load())
 	assert.Less(t, float64(slipped.Load()), mostSlips*float64(wrong.Load()))
 }

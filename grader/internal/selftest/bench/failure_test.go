@@ -28,7 +28,6 @@ var (
 )
 
 var (
-	longCheck   = regexp.MustCompile(`CheckLong\(\s*"([^"]+)"`)
 	waitingLine = regexp.MustCompile(`^Lesson \S+: `)
 	// setUpLine tells of work that the next check will not repeat.
 	setUpLine = regexp.MustCompile(`^(Compiling|Installing|Starting|Replacing) `)
@@ -74,13 +73,7 @@ func quickMistakes(b *testing.B) (mistakes []selftest.Program) {
 	wanted, err := regexp.Compile(*mistakesNamed)
 	require.NoError(b, err)
 	for _, lesson := range coursetest.Lessons(b) {
-		tests, err := os.ReadFile(coursetest.Workbook(b).Path(lesson.TestFile()))
-		require.NoError(b, err)
-		var long []string
-		for _, match := range longCheck.FindAllStringSubmatch(string(tests), -1) {
-			long = append(long, match[1])
-		}
-		require.Len(b, long, strings.Count(string(tests), "CheckLong("), "cannot read the names of %s's long checks", lesson.ID)
+		long := coursetest.Workbook(b).LongChecks(lesson)
 		mistakes = append(mistakes, keep(load(b, lesson.ID).Mistakes, func(m selftest.Program) bool {
 			return wanted.MatchString(nameOf(m)) && !slices.Contains(long, m.Check)
 		})...)

@@ -32,6 +32,7 @@ var (
 	ctx   context.Context
 	conn  *amqp.Connection
 	ch    *amqp.Channel
+	consume func(*amqp.Connection) error
 	q     amqp.Queue
 	msgs  <-chan amqp.Delivery
 	d     amqp.Delivery
@@ -39,6 +40,7 @@ var (
 	db    *sql.DB
 	tx    *sql.Tx
 	body  []byte
+	urls  []string
 	order struct {
 		ID          string
 		AmountCents int
