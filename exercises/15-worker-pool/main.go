@@ -36,7 +36,7 @@ const (
 func serve(ctx context.Context, deliveries <-chan amqp.Delivery) error {
 	// Step 1: do and ack the orders, several at a time.
 
-	// Step 2: keep each customer's orders in order, also when the shop is busy.
+	// Step 2: keep each customer's orders in sequence, also when the shop is busy.
 
 	// Step 3: park what can never be done, and survive a panic.
 

@@ -37,7 +37,7 @@ func TestWorkerPool(t *testing.T) {
 		orders := r.OneOrderEach(12)
 		_, slow := startSlow(r, orders...)
 		r.AwaitFor(5*lab.QuietPeriod, func() bool { return r.Events(lab.Ack).Any() })
-		requireUnacked(r, orders[0])
+		r.RequireUnsettled(orders[0])
 
 		slow.Release()
 		requireDoneOnce(r)
@@ -57,23 +57,31 @@ func TestWorkerPool(t *testing.T) {
 	}))
 
 	lesson.Check("a slow customer does not stop the others", func(r *lab.Run) {
+		const roomForCarol = "Her later orders keep the others out. Neither the loop that hands out deliveries nor the other goroutines " +
+			"may wait for her: leave room for a whole prefetch of her orders."
 		_, slow := startSlow(r, slices.Concat(r.OrdersOf("carol", 11), r.OneOrderEach(prefetch-11))...)
-		r.Require(r.Await(func() bool { return r.Events(lab.Work).Any() }), "While carol-1 was slow, no other customer was served.",
-			"Her later orders keep the others out. Neither the loop that hands out deliveries nor the other goroutines may wait for her: "+
-				"leave room for a whole prefetch of her orders.")
+		r.Require(r.Await(func() bool { return r.Events(lab.Work).Any() }), "While carol-1 was slow, no other customer was served.", roomForCarol)
+
+		// Now Carol has all of the prefetch but one place, which goes to a customer who does not share her lane.
+		r.AwaitCalm()
+		free := r.CustomerOf(r.Events(lab.Work).First())
+		r.Publish(queue, r.OrdersOf("carol", max(0, prefetch-1-len(r.Made())+len(r.Events(lab.Work))))...)
+		last := r.OrdersOf(free, 1)[0]
+		r.Publish(queue, last)
+		r.Require(r.AwaitDone(last), "While carol-1 was slow, "+last.Name+" had to wait.", roomForCarol)
 
 		slow.Release()
 		requireAllInOrder(r)
 	})
 
-	lesson.CheckAll("the order holds while the shop is busy", lab.Errors(finishTwoOrders, lab.Work))
+	lesson.CheckAll("the sequence holds while the shop is busy", lab.Errors(finishTwoOrders, lab.Work))
 
-	lesson.CheckKills("the order holds wherever the worker dies", func(r *lab.Run) {
+	lesson.CheckKills("the sequence holds wherever the worker dies", func(r *lab.Run) {
 		startWith(r, append(r.OrdersOf("carol", 2), r.OrdersOf("dave", 1)...)...)
 		requireAllInOrder(r)
 	})
 
-	lesson.Check("an order that can never be done is parked", func(r *lab.Run) {
+	lesson.CheckAll("an order that can never be done is parked", lab.Play(func(r *lab.Run) {
 		orders, strays := r.OrdersOf("carol", 3), r.Tasks(2)
 		strays[1].Body = fmt.Sprintf(`{"order_id":%q}`, strays[1])
 		r.Refuse(orders[1], shop.ErrBusy)
@@ -83,9 +91,9 @@ func TestWorkerPool(t *testing.T) {
 
 		r.RequireParked(parked, append(strays, orders[:2]...)...)
 		requireAllInOrder(r)
-	})
+	}), lab.Play(func(r *lab.Run) { parkBesideSlowOrder(r, shop.ErrInvalid) }))
 
-	lesson.Check("a panic costs one order and nothing else", func(r *lab.Run) {
+	lesson.CheckAll("a panic costs one order and nothing else", lab.Play(func(r *lab.Run) {
 		orders := r.OrdersOf("carol", workers+2)
 		bad := orders[:workers+1]      // enough to use up a pool that loses a goroutine each time
 		r.Refuse(bad[1], shop.ErrBusy) // so that it panics in a second try
@@ -97,7 +105,7 @@ func TestWorkerPool(t *testing.T) {
 		r.RequireParked(parked, bad...)
 		requireAllInOrder(r)
 		r.Require(len(r.Events(lab.Consume)) == 1, "The worker started again after a panic.", "That repeats the other orders that were running. Keep the connection.")
-	})
+	}), lab.Play(func(r *lab.Run) { parkBesideSlowOrder(r, lab.ErrPanic) }))
 
 	lesson.CheckAll("a shutdown finishes the running orders and keeps the rest",
 		lab.Play(func(r *lab.Run) { stopInMidWork(r, lab.QuietPeriod) }), lab.Play(stopWhileBusy), lab.Play(func(r *lab.Run) {
@@ -125,7 +133,7 @@ func TestWorkerPool(t *testing.T) {
 		requireAllInOrder(r)
 	})
 
-	lesson.Check("a deploy hands the orders over in order", func(r *lab.Run) {
+	lesson.Check("a deploy hands the orders over in sequence", func(r *lab.Run) {
 		active, slow := startPair(r, 2)
 		terminate(r, active)
 		cancelled := r.Watch(3*lab.QuietPeriod, func() bool { return r.Events(lab.Cancel).Any() })
@@ -140,7 +148,7 @@ func TestWorkerPool(t *testing.T) {
 		requireDoneOnce(r)
 	})
 
-	lesson.CheckLong("the order holds through a long outage and a slow shutdown",
+	lesson.CheckLong("the sequence holds through a long outage and a slow shutdown",
 		lab.Outages(finishTwoOrders, lab.Work), lab.Play(func(r *lab.Run) { stopInMidWork(r, slowOrder) }))
 }
 
@@ -184,6 +192,22 @@ func finishTwoOrders(r *lab.Run) {
 	for _, order := range orders {
 		r.RequirePauses(r.Events(lab.Work).Of(order), leastPause, "A busy shop needs time, so pause before each new try.")
 	}
+}
+
+// parkBesideSlowOrder sends a message that is no order, and orders that fail, while an earlier order is running.
+func parkBesideSlowOrder(r *lab.Run, failure error) {
+	orders := append(r.OneOrderEach(8), r.Task())
+	for _, order := range orders[1:] {
+		r.RefuseAlways(order, failure)
+	}
+	_, slow := startSlow(r, orders...)
+	r.AwaitFor(5*lab.QuietPeriod, func() bool { return r.Events(lab.Work).Any() })
+	r.AwaitCalm()
+	r.RequireUnsettled(orders[0])
+
+	slow.Release()
+	r.RequireParked(parked, orders[1:]...)
+	requireAllInOrder(r)
 }
 
 func stopInMidWork(r *lab.Run, workTime time.Duration) {
@@ -258,14 +282,6 @@ func requirePrefetch(r *lab.Run) {
 	r.Show(lab.Consume)
 	r.Require(r.Workers()[0].Prefetch() == prefetch && len(r.Unsettled()) <= prefetch, "The worker does not have a prefetch of 32.",
 		"Call Qos before Consume, and have one consumer for the whole pool.")
-}
-
-func requireUnacked(r *lab.Run, running lab.Message) {
-	acks, why := r.Events(lab.Ack).Of(running), "To hand an order to a goroutine is not to finish it. Ack in that goroutine, when shop.Do has returned."
-	if acks.First().Subject != running.Name {
-		why = "An ack with multiple=true covers every earlier tag, and in a pool those may still be running. Ack each order by itself."
-	}
-	r.Forbid(acks, running.Name+" was acked before its work was done.", why)
 }
 
 func requireDoneOnce(r *lab.Run) {

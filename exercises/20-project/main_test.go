@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,6 +51,9 @@ func TestProject(t *testing.T) {
 
 		books.PlaceCopies(orders[0])
 		requirePaidOnce(r, books)
+
+		books.Place(r.LargestOrder())
+		requirePaidOnce(r, books)
 		r.RequireSettledOnce()
 	}), lab.Play(func(r *lab.Run) {
 		books := openShop(r)
@@ -84,13 +88,16 @@ func TestProject(t *testing.T) {
 		requirePaidOnce(r, books)
 	})
 
-	lesson.Check("what cannot be paid is parked whole", func(r *lab.Run) {
-		books, bad := openShop(r), r.Orders(5)
+	lesson.CheckAll("what cannot be paid is parked whole", lab.Play(func(r *lab.Run) {
+		books, bad := openShop(r), r.Orders(8)
 		r.RefuseAlways(bad[0], shop.ErrInvalid)
 		bad[1].Body = bad[1].Name + " is not JSON"
 		bad[2].Body = fmt.Sprintf(`{"note":%q,"amount_cents":5}`, bad[2])
 		bad[3].Body = fmt.Sprintf(`{"order_id":"%s\u0000","amount_cents":5}`, bad[3])
 		bad[4].Body = fmt.Sprintf(`{"order_id":%q,"amount_cents":-5}`, bad[4])
+		bad[5].Body = fmt.Sprintf(`{"order_id":%q,"amount_cents":0}`, bad[5])
+		bad[6].Body = fmt.Sprintf(`{"order_id":"%s_%s","amount_cents":5}`, bad[6], strings.Repeat("x", 64-len(bad[6].Name)))
+		bad[7].Body = fmt.Sprintf(`{"order_id":"%s é","amount_cents":5}`, bad[7])
 		r.StartConsumer("Alice", queue)
 
 		requireParkedWhole(r, bad[0], 1)
@@ -100,7 +107,7 @@ func TestProject(t *testing.T) {
 		books.Place(r.Order())
 		books.RequirePaidOnce()
 		r.Require(len(books.Payments()) == 1, "A parked message has a row in payments.", "Record an order only after its charge has succeeded.")
-	})
+	}), lab.Play(parkBesideSlowCharge))
 
 	lesson.Check("an order that kills the service is parked", func(r *lab.Run) {
 		openShop(r).Place(r.Order())
@@ -169,6 +176,22 @@ func oneOrder(r *lab.Run) {
 	}
 }
 
+// parkBesideSlowCharge sends a declined order and a message that is no order, while an earlier order is being charged.
+func parkBesideSlowCharge(r *lab.Run) {
+	books, slow, declined, stray := openShop(r), r.Order(), r.Order(), r.Task()
+	r.RefuseAlways(declined, shop.ErrInvalid)
+	r.Excuse(stray)
+	charge := r.Hold(lab.Before(lab.Charge).Of(slow))
+	books.Place(slow, declined, stray)
+	r.StartConsumer("Alice", queue)
+	r.Require(charge.Await(), slow.Name+" was never charged.", "Call shop.Charge.")
+
+	r.AwaitFor(5*lab.QuietPeriod, func() bool { return len(r.Events(lab.Ack, lab.Reject)) > 1 }) // until step 4, they wait their turn
+	r.RequireUnsettled(slow)
+	charge.Release()
+	books.RequirePaidOnce()
+}
+
 func threeSlowCharges(r *lab.Run) {
 	books := openShop(r)
 	alice := r.StartConsumer("Alice", queue)
@@ -219,7 +242,8 @@ func stopInOutage(r *lab.Run) {
 	bob := r.Start("Bob")
 	r.Await(func() bool { return r.Events(lab.Dial, lab.Statement).By(bob).Any() })
 	r.Watch(lab.QuietPeriod, bob.Exited)
-	r.RequireRunning()
+	r.Require(!bob.Exited(), "The service ended by itself, when it started during an outage.",
+		"The broker and the database were down. Retry the first dial and the creation of the tables like any other call, until SIGTERM comes.")
 	bob.Terminate()
 	requireStopped(r, bob)
 }
@@ -279,7 +303,11 @@ func requireParkedAfterKills(r *lab.Run, poison lab.Message) {
 		}
 		alice.Kill()
 	}
-	r.Fail(fmt.Sprintf("%s killed the service more than %d times.", poison, mostDeliveries), "A dead process can count nothing, so let the broker count: set x-delivery-limit.")
+	why := "A dead process can count nothing, so let the broker count: set x-delivery-limit."
+	if limit, set := r.Arguments(queue)["x-delivery-limit"]; set {
+		why = fmt.Sprintf("Its x-delivery-limit is %v. The limit counts the times that a message comes back, so set it from 2 to %d.", limit, mostDeliveries-1)
+	}
+	r.Fail(fmt.Sprintf("%s killed the service more than %d times.", poison, mostDeliveries), why)
 }
 
 func requirePaidOnce(r *lab.Run, books *pgtables.Books) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"ackbook/grader/crash/amqp"
 	"ackbook/grader/crash/timeline"
 )
 
@@ -92,7 +91,7 @@ func (r *Run) Verify(a Audit) {
 
 	if len(lost) > 0 {
 		f := r.whyLost(lost[0])
-		f.What, f.Why = a.Noun+lost[0]+" was lost.", cmp.Or(explain(a.WhyLost, lost[0]), f.Why)
+		f.What, f.Why = a.Noun+cmp.Or(f.What, lost[0]+" was lost."), cmp.Or(explain(a.WhyLost, lost[0]), f.Why)
 		if r.Events(Deliver).About(lost[0]).Any() {
 			r.Observe("nothing to redeliver")
 		}
@@ -124,8 +123,7 @@ func (r *Run) awaitEffects(count func() map[string]int) {
 		}
 		last := r.Events(Deliver, Ack, Reject).Of(missing[0]).Last()
 		if last.Kind == Reject {
-			queue := r.Events(Deliver).Of(missing[0]).Last().Wire.Queue
-			_, mayReturn = amqp.ReadTable(r.declaration(queue).Wire.Arguments)[deadLetterExchange]
+			mayReturn = r.deadLetters(missing[0].Name)
 			return true
 		}
 		return last.Worker != nil && last.Worker.Exited()

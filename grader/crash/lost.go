@@ -3,6 +3,7 @@ package crash
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"ackbook/grader/crash/amqp"
 )
@@ -25,6 +26,10 @@ func (r *Run) WhyNotDrained() Finding {
 			What: name + " was never acked or rejected.",
 			Why: "The broker keeps an unacked delivery for as long as the channel is open, and gives it to nobody else. " +
 				"Settle each delivery, on every path through the code.",
+		}
+		if last := r.History().About(name).Last(); last.Err != nil && (last.Kind == Work || last.Kind == Request) {
+			f.Why = "After the call failed, the program neither tried it again nor settled the delivery. " +
+				"Look for a path that does neither, or for a pause that grows too long."
 		}
 		if last := r.Events(Deliver, Ack, Reject).About(name).Last(); last.InTransaction {
 			f.What, f.Blame = "The broker never acted on the ack of "+name+".", last
@@ -93,7 +98,18 @@ func (r *Run) whyLost(name string) Finding {
 	}
 	// Of several copies, the first that was let go is the one that should have had the effect.
 	settled = own.OfKind(Ack, Reject).Where(func(e Event) bool { return !e.Wire.Requeue }).First()
-	return Finding{Why: history.whySettled(name, settled), Blame: settled}
+	f := Finding{Why: history.whySettled(name, settled), Blame: settled}
+	if settled.Kind == Reject && r.deadLetters(name) {
+		f.What, f.Why = name+" was given up.", strings.Replace(f.Why, "drops it", "dead-letters it", 1)
+	}
+	return f
+}
+
+// deadLetters reports whether the queue that last delivered the message has a dead-letter exchange.
+func (r *Run) deadLetters(name string) bool {
+	queue := r.Events(Deliver).About(name).Last().Wire.Queue
+	_, has := amqp.ReadTable(r.declaration(queue).Wire.Arguments)[deadLetterExchange]
+	return has
 }
 
 // WhyNotPublished says how the last publish of a message came to nothing. Its Why is empty if there was none, or it did not.

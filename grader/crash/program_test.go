@@ -101,7 +101,7 @@ func (h forwarderHost) Start(c crash.Command) (crash.Process, error) {
 		return nil, err
 	}
 	cmd := exec.Command(self)
-	cmd.Env = append(env, habitsEnv+"="+string(h))
+	cmd.Env = slices.Concat(env, []string{habitsEnv + "=" + string(h)})
 	cmd.Stdout, cmd.Stderr = c.Output, c.Output
 	return forwarder{cmd, listeners}, cmd.Start()
 }

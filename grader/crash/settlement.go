@@ -14,6 +14,8 @@ const (
 		"Settle each delivery exactly once, on every path."
 	badTagCovered = "An earlier ack with multiple=true had covered this tag already. " +
 		"Such an ack settles every lower tag, even one that is still being worked on."
+	badTagNacked = "An earlier nack with multiple=true had covered this tag already. " +
+		"Such a nack settles every lower tag, even one that is still being worked on."
 	badTagRejected = "The tag had already been rejected. That settled it, so it cannot be settled again, " +
 		"not even as the last of a batch."
 	badTagOtherChannel = "The ack went out on another channel. " +
@@ -104,6 +106,8 @@ func (c *channel) explainBadTag(tag uint64) (subject, why string) {
 		return "", badTagUnknown
 	case d.settledBy == Deliver:
 		return d.subject, badTagAutoAck
+	case d.settledBy == Reject && d.covered:
+		return d.subject, badTagNacked
 	case d.settledBy == Reject:
 		return d.subject, badTagRejected
 	case d.covered:

@@ -32,6 +32,14 @@ func (r *Run) OneOrderEach(n int) (orders []Message) {
 	return orders
 }
 
+// CustomerOf returns whose order an event is about.
+func (r *Run) CustomerOf(e Event) string {
+	if i := slices.IndexFunc(r.made, func(m Message) bool { return m.Name == e.Subject }); i >= 0 {
+		return r.made[i].Customer
+	}
+	return ""
+}
+
 // earlierOrders returns those that the same customer made before this one.
 func (r *Run) earlierOrders(order Message) (earlier []Message) {
 	for _, m := range r.made {
@@ -50,11 +58,11 @@ func (r *Run) earlierOrders(order Message) (earlier []Message) {
 func (r *Run) RequireCustomerOrder() {
 	finished := map[string]bool{}
 	for _, work := range r.Events(Work) {
-		i := slices.IndexFunc(r.made, func(m Message) bool { return m.Name == work.Subject && m.Customer != "" })
-		if i < 0 {
+		order := Message{Name: work.Subject, Customer: r.CustomerOf(work)}
+		if order.Customer == "" {
 			continue
 		}
-		for _, earlier := range r.earlierOrders(r.made[i]) {
+		for _, earlier := range r.earlierOrders(order) {
 			if !finished[earlier.Name] {
 				r.FailWith(Finding{What: fmt.Sprintf("%s overtook %s.", work.Subject, earlier), Why: r.whyOvertaken(earlier, work), Blame: work})
 			}
@@ -91,7 +99,7 @@ func (r *Run) whyOvertaken(earlier Message, work Event) string {
 		return "The worker went on while the earlier order was waiting for its next try. A customer's later orders must wait with it."
 	default:
 		return "Both were in the worker, and nothing made the later one wait for the earlier. " +
-			"Give all of a customer's orders to one goroutine, in the order of their delivery. A mutex does not keep that order."
+			"Give all of a customer's orders to one goroutine, in the sequence of their delivery. A mutex does not keep that sequence."
 	}
 }
 
@@ -121,6 +129,19 @@ func (hs Holds) Release() {
 	for _, h := range hs {
 		h.Release()
 	}
+}
+
+// RequireUnsettled fails the run if an order on which a pool is still working has been acked or rejected.
+func (r *Run) RequireUnsettled(running Message) {
+	settled := r.Events(Ack, Reject).Of(running)
+	verb, why := "acked", "To hand an order to a goroutine is not to finish it. Settle it in that goroutine, when its work has ended."
+	if settled.First().Kind == Reject {
+		verb = "rejected"
+	}
+	if settled.First().Subject != running.Name {
+		why = "An ack or nack with multiple=true covers every earlier tag, and in a pool those may still be running. Settle each order by itself."
+	}
+	r.Forbid(settled, running.Name+" was "+verb+" before its work was done.", why)
 }
 
 // RequireParked fails the run unless each message ends in the parking queue, with no call of the shop after

@@ -101,8 +101,18 @@ func (r *Run) Order() Message {
 	if r.producer {
 		order.Cents = producersCents
 	}
-	order.Body = fmt.Sprintf(`{"order_id":%q,"amount_cents":%d}`, order.Name, order.Cents)
-	return r.introduce(order)
+	return r.introduce(order.withOrderBody())
+}
+
+func (m Message) withOrderBody() Message {
+	m.Body = fmt.Sprintf(`{"order_id":%q,"amount_cents":%d}`, m.Name, m.Cents)
+	return m
+}
+
+// LargestOrder is an Order whose ID has 64 characters, of every kind that is allowed, and whose amount is a billion.
+func (r *Run) LargestOrder() Message {
+	name := fmt.Sprintf("Order_%s-%d", strings.Repeat("x", 53), 1000+r.random.IntN(9000))
+	return r.introduce(Message{Name: name, ID: r.messageID(), Cents: 1_000_000_000}.withOrderBody())
 }
 
 // Orders makes n orders.

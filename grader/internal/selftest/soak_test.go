@@ -34,7 +34,7 @@ func TestSoak(t *testing.T) {
 	for _, lesson := range coursetest.Lessons(t) {
 		loaded, err := selftest.Load(coursetest.Workbook(t), lesson)
 		require.NoError(t, err)
-		right := append(loaded.Right, loaded.Solution)
+		right := append([]selftest.Program{loaded.Solution}, loaded.Right...)
 		programs = slices.Concat(programs, loaded.Mistakes, slices.Repeat(right, repeats(lesson, len(right))))
 	}
 	rand.Shuffle(len(programs), func(i, j int) { programs[i], programs[j] = programs[j], programs[i] })
