@@ -25,13 +25,19 @@ func TestDelayAndConfirm(t *testing.T) {
 		requireAnnounced(r, task)
 	})
 
-	lesson.Check("the ack follows a second of work", func(r *lab.Run) {
+	lesson.CheckAll("the ack follows a second of work", lab.Play(func(r *lab.Run) {
 		r.StartConsumer("worker", queue)
 		for _, task := range r.Tasks(2) {
 			r.Publish(queue, task)
 			requireAckAfterWork(r, task)
 		}
-	})
+	}), lab.Play(func(r *lab.Run) {
+		task := r.Task()
+		r.Publish(queue, task, task) // two tasks may read alike
+		r.Start("worker")
+
+		r.RequireSettledOnce()
+	}))
 
 	lesson.Check("a second worker gets the task of one that died", func(r *lab.Run) {
 		task := r.Task()

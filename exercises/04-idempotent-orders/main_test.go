@@ -19,7 +19,7 @@ func TestIdempotentOrders(t *testing.T) {
 
 		requireProcessed(r, r.Order())
 		r.RequireDropsNonOrder(queue, lab.NoOrderID)
-		requireProcessed(r, r.Order())
+		requireProcessed(r, r.Order().Resent()) // with a field that the stub's struct lacks
 		r.Forbid(r.Printed(skipping), "A message was reported as a duplicate, and none was one.",
 			"Print that line only for an order ID that you have seen. Decode each body into a new variable, or the last order's ID stays in it.")
 	})
@@ -128,6 +128,7 @@ func sendDuplicateLate(r *lab.Run) {
 	r.Publish(queue, orders[0], orders[len(orders)-1])
 	r.RequireDrained()
 	r.RequireExactlyOnce(r.Effects, "charged", "The duplicate came after many other orders, and its ID had been forgotten. Keep them all.")
+	r.RequireLookalikesKeptApart(queue, r.Effects)
 }
 
 // busyShop sends a duplicate while an order may be failing, and another when it is done.

@@ -58,6 +58,7 @@ func TestTransactionalInbox(t *testing.T) {
 		r.Publish(queue, changed.Resent())
 		r.RequireDrained()
 		requirePaidOnce(r, db, "The copy had another amount. Key on the order ID alone.")
+		r.RequireLookalikesKeptApart(queue, db.Rows("payments"))
 	})
 
 	lesson.Check("two workers pay an order once", func(r *lab.Run) {

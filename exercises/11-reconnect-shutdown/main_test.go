@@ -62,7 +62,7 @@ func TestReconnectShutdown(t *testing.T) {
 	lesson.Check("a job that arrives during the shutdown is not started", stopWithJobOnItsWay)
 
 	lesson.CheckAll("an idle or disconnected worker stops",
-		lab.Play(stopIdleThenNeverConnected), lab.Play(stopAfterReconnecting), lab.Play(stopInOutage))
+		lab.Play(stopIdleThenNeverConnected), lab.Play(stopAfterReconnecting), lab.Play(stopInOutage), lab.Play(stopInJobAfterCut))
 
 	lesson.CheckLong("the worker outlasts a long outage and a slow job",
 		lab.Play(longOutage), lab.Outages(oneTask, lab.Dial), lab.Play(cutAgainAndAgain), lab.Play(stopInSlowJob))
@@ -193,6 +193,17 @@ func stopInOutage(r *lab.Run) {
 	awaitFailedDial(r)
 
 	stop(r, worker, "disconnected")
+}
+
+func stopInJobAfterCut(r *lab.Run) {
+	worker := startWorking(r)
+	_, job := startJob(r)
+	beginOutage(r, worker)
+
+	worker.Terminate()
+	r.AwaitPrinted(farewell)
+	job.Release()
+	requireStopped(r, worker, "disconnected")
 }
 
 // Their steps and diagnoses.

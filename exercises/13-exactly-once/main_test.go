@@ -35,6 +35,7 @@ func TestExactlyOnce(t *testing.T) {
 		r.Publish(queue, r.Order())
 		r.RequireDrained()
 		requireChargedOnce(r)
+		r.RequireLookalikesKeptApart(queue, r.Effects)
 	})
 
 	lesson.Check("what is not an order is dropped", func(r *lab.Run) {

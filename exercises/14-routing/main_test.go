@@ -77,7 +77,7 @@ func TestRouting(t *testing.T) {
 		publish(r, forBoth, "payment.?")
 		requireServed(r, billing, shipping)
 		requireOnlyWanted(r)
-		r.RequireDurable()
+		r.RequireLasting()
 	})
 
 	lesson.CheckAll("a service that has never run misses nothing", lab.Play(func(r *lab.Run) {
@@ -93,14 +93,9 @@ func TestRouting(t *testing.T) {
 		requireServed(r, billing, shipping)
 	}))
 
-	lesson.CheckAll("the publisher fails if no queue has the event", lab.Errors(func(r *lab.Run) {
-		event := r.News(forBoth)
-		publisher := runPublisher(r, event)
-		r.Require(publisher.Succeeded() || r.Strikes() > 0, "The publisher failed, though nothing went wrong.", "Exit with status 0 once the event is confirmed.")
-		if last := r.Events(lab.Publish).Last(); publisher.Succeeded() && last.Injected {
-			r.Forbid(lab.Events{last}, "No queue has "+event.Name+", and the publisher exited with status 0.", whyUnnoticed(r, last))
-		}
-	}, lab.Publish))
+	lesson.CheckAll("the publisher fails if no queue has the event", lab.Errors(publishOne, lab.Publish))
+
+	lesson.CheckLong("the publisher claims no success in a long outage", lab.Outages(publishOne, lab.Publish))
 }
 
 // matchNothing has keys that come close to those of the services.
@@ -131,6 +126,15 @@ func publish(r *lab.Run, keys ...string) {
 	for _, key := range keys {
 		event := r.News(key)
 		r.Require(runPublisher(r, event).Succeeded(), "The publisher failed to publish "+event.Name+".", "Exit with status 0 once the event is confirmed.")
+	}
+}
+
+func publishOne(r *lab.Run) {
+	event := r.News(forBoth)
+	publisher := runPublisher(r, event)
+	r.Require(publisher.Succeeded() || r.Strikes() > 0, "The publisher failed, though nothing went wrong.", "Exit with status 0 once the event is confirmed.")
+	if last := r.Events(lab.Publish).Last(); publisher.Succeeded() && last.Injected {
+		r.Forbid(lab.Events{last}, "No queue has "+event.Name+", and the publisher exited with status 0.", whyUnnoticed(r, last))
 	}
 }
 

@@ -114,18 +114,7 @@ func TestWorkerPool(t *testing.T) {
 			requireStopped(r, worker)
 		}))
 
-	lesson.Check("the old pool ends before a new one begins", func(r *lab.Run) {
-		worker, slow := startSlow(r, r.OrdersOf("carol", 3)...)
-		worker.Cut()
-		if r.Watch(10*lab.QuietPeriod, func() bool { return len(r.Events(lab.Consume)) > 1 }) {
-			r.Watch(5*lab.QuietPeriod, func() bool { return r.Events(lab.Work).Any() })
-		}
-		r.Forbid(r.Events(lab.Work), "carol-1 was still in shop.Do when more of her work began.",
-			"The goroutines of the lost connection were still running beside the new ones. Wait for them before you consume again.")
-
-		slow.Release()
-		requireAllInOrder(r)
-	})
+	lesson.Check("the old pool ends before a new one begins", func(r *lab.Run) { cutInMidWork(r, 10*lab.QuietPeriod) })
 
 	lesson.Check("Bob stands by until Alice dies", func(r *lab.Run) {
 		active, _ := startPair(r, 4)
@@ -149,7 +138,8 @@ func TestWorkerPool(t *testing.T) {
 	})
 
 	lesson.CheckLong("the sequence holds through a long outage and a slow shutdown",
-		lab.Outages(finishTwoOrders, lab.Work), lab.Play(func(r *lab.Run) { stopInMidWork(r, slowOrder) }))
+		lab.Outages(finishTwoOrders, lab.Work),
+		lab.Play(func(r *lab.Run) { stopInMidWork(r, slowOrder) }), lab.Play(func(r *lab.Run) { cutInMidWork(r, slowOrder) }))
 }
 
 func startWith(r *lab.Run, orders ...lab.Message) *lab.Worker {
@@ -207,6 +197,19 @@ func parkBesideSlowOrder(r *lab.Run, failure error) {
 
 	slow.Release()
 	r.RequireParked(parked, orders[1:]...)
+	requireAllInOrder(r)
+}
+
+func cutInMidWork(r *lab.Run, workTime time.Duration) {
+	worker, slow := startSlow(r, r.OrdersOf("carol", 3)...)
+	worker.Cut()
+	if r.Watch(workTime, func() bool { return len(r.Events(lab.Consume)) > 1 }) {
+		r.Watch(5*lab.QuietPeriod, func() bool { return r.Events(lab.Work).Any() })
+	}
+	r.Forbid(r.Events(lab.Work), "carol-1 was still in shop.Do when more of her work began.",
+		"The goroutines of the lost connection were still running beside the new ones. Wait for them before you consume again.")
+
+	slow.Release()
 	requireAllInOrder(r)
 }
 

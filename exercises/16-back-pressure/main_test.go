@@ -107,14 +107,22 @@ func TestBackPressure(t *testing.T) {
 		requireReports(r, producer, lab.MayGiveUp)
 		requirePauses(r)
 	}), lab.Play(func(r *lab.Run) {
-		orders := r.ManyOrders(1500)
 		r.DeclareQueue(queue)
-		for i := 0; i < len(orders); i += mostWindow + leastWindow {
-			r.Delay(lab.Before(lab.Confirm).Of(orders[i]), 1500*time.Millisecond)
-		}
-
-		requireTrueReports(r, produce(r, orders))
+		sendToSlowBroker(r, lab.Confirm)
+	}), lab.Play(func(r *lab.Run) {
+		r.DeclareSmallQueue(queue, 0)
+		sendToSlowBroker(r, lab.Refuse)
 	}))
+}
+
+// sendToSlowBroker has the answers take longer in all than the silence that ends the program.
+func sendToSlowBroker(r *lab.Run, answer lab.Kind) {
+	orders := r.ManyOrders(1500)
+	for i := 0; i < len(orders); i += mostWindow + leastWindow {
+		r.Delay(lab.Before(answer).Of(orders[i]), 1500*time.Millisecond)
+	}
+
+	requireTrueReports(r, produce(r, orders))
 }
 
 func send(orders int) func(*lab.Run) {

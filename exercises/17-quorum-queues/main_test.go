@@ -78,13 +78,13 @@ func TestQuorumQueues(t *testing.T) {
 		r.RequireDeadLettered(queue, parkedQueue, job)
 	})
 
-	lesson.Check("a busy job is not parked", func(r *lab.Run) {
+	lesson.CheckAll("a busy job is not parked", lab.Play(func(r *lab.Run) {
 		job := r.Task()
 		r.Refuse(job, slices.Repeat([]error{shop.ErrBusy}, deliveryLimit+1)...)
 		startWorker(r, job)
 
 		requireDoneInTheEnd(r, job)
-	})
+	}), lab.Play(busyThenInvalid), lab.Play(stopWhileBusy))
 
 	lesson.Check("a replayed job keeps its headers and properties", func(r *lab.Run) {
 		job := r.AwkwardTask()
@@ -110,6 +110,11 @@ func TestQuorumQueues(t *testing.T) {
 			"A job that still fails is parked again at once, so this replay would never end. Count the parked jobs first, and move only so many.")
 		requireEnded(r, replay)
 		r.Require(copies().Any(), job.Name+" was not replayed.", whyLeft)
+
+		r.Await(func() bool { return r.Ready(parkedQueue) > 0 })
+		next := startReplay(r)
+		requireEnded(r, next)
+		r.Require(r.Events(lab.Publish).By(next).Any(), job.Name+" was parked again, and the next replay left it there.", whyLeft)
 	})
 
 	replayTwo := func(r *lab.Run) {
@@ -117,7 +122,7 @@ func TestQuorumQueues(t *testing.T) {
 		replayAll(r)
 		r.RequireMoved("replay", queue)
 	}
-	lesson.CheckAll("no job is lost when the replay dies", lab.Kills(replayTwo).By("replay"))
+	lesson.CheckAll("no job is lost when the replay dies", lab.Kills(replayTwo).By("replay"), lab.Play(replayTwoAlike))
 
 	lesson.CheckAll("no job is lost when a copy is refused or returned", lab.Errors(replayTwo, lab.Publish).By("replay"))
 
@@ -141,7 +146,7 @@ func TestQuorumQueues(t *testing.T) {
 
 // properties are those of every job. Some of a producer's own headers begin with x-, as the broker's do.
 var properties = amqp.Publishing{
-	Headers:     amqp.Table{"traceparent": "00-4bf9-00f0-01", "x-tenant": "north", "version": int32(2)},
+	Headers:     amqp.Table{"traceparent": "00-4bf9-00f0-01", "x-tenant": "north", "version": int32(2), "tags": []any{"gift"}, "box": amqp.Table{"size": "M"}},
 	ContentType: "text/plain", ContentEncoding: "identity", DeliveryMode: amqp.Persistent, Priority: 3,
 	CorrelationId: "basket-17", ReplyTo: "checkout", Timestamp: time.Unix(1_700_000_000, 0), Type: "label", AppId: "checkout",
 }
@@ -193,6 +198,40 @@ func park(r *lab.Run, jobs ...lab.Message) *lab.Worker {
 	r.Forbid(r.Events(lab.Reject).Where(func(e lab.Event) bool { return e.Wire.Requeue }), "An invalid job was requeued.", whyRetried)
 	r.RequireDeadLettered(queue, parkedQueue, jobs...)
 	return worker
+}
+
+func busyThenInvalid(r *lab.Run) {
+	job := r.Task()
+	r.Refuse(job, shop.ErrBusy)
+	r.RefuseAlways(job, shop.ErrInvalid)
+	startWorker(r, job)
+
+	r.Await(func() bool { return len(r.Events(lab.Work)) > 2 || r.Ready(parkedQueue) > 0 })
+	r.Require(len(r.Events(lab.Work)) <= 2, job.Name+" was busy, then invalid, and was tried again.", "Look at the error of every attempt, not only of the first.")
+	r.RequireDeadLettered(queue, parkedQueue, job)
+}
+
+func stopWhileBusy(r *lab.Run) {
+	job := r.Task()
+	r.RefuseAlways(job, shop.ErrBusy)
+	worker := startWorker(r, job)
+	r.Require(r.AwaitEvent(lab.Work), job.Name+" was never tried.", whyUntried)
+
+	worker.Terminate()
+	r.Watch(5*lab.QuietPeriod, worker.Exited)
+	r.Require(!r.Watch(3*lab.QuietPeriod, func() bool { return r.Ready(parkedQueue) > 0 }), job.Name+" was parked at SIGTERM, although the shop was only busy.",
+		"A stop is no fault of the job's. Leave it unsettled, and it goes back to its queue.")
+}
+
+func replayTwoAlike(r *lab.Run) {
+	job := r.Task()
+	twin := job
+	twin.ID += "-2"
+	park(r, job, twin).Kill()
+	requireEnded(r, startReplay(r))
+
+	r.Require(r.Watch(lab.Patience, func() bool { return r.Ready(queue) > 1 }),
+		"Two jobs read like "+job.Name+", and they did not both come back.", "Move every parked message. Two jobs may have the same text.")
 }
 
 func requireDoneInTheEnd(r *lab.Run, job lab.Message) {

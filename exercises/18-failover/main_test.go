@@ -26,7 +26,7 @@ func TestFailover(t *testing.T) {
 
 	lesson.CheckAll("the worker finds the one node that answers", withOnlyNode(0), withOnlyNode(1), withOnlyNode(2))
 
-	lesson.Check("the worker moves on each time that it loses its node", func(r *lab.Run) {
+	lesson.CheckAll("the worker moves on each time that it loses its node", lab.Play(func(r *lab.Run) {
 		worker := startWorker(r)
 
 		for range 3 { // so that it must come back to a node that it has left
@@ -41,7 +41,15 @@ func TestFailover(t *testing.T) {
 			r.Reconnect(node)
 		}
 		requireAllDone(r)
-	})
+	}), lab.Play(func(r *lab.Run) {
+		worker := startWorker(r)
+		r.Require(awaitConsumer(r), "The worker did not consume from "+queue+".", whyStuck(r))
+		first := r.Events(lab.Consume).Last()
+		r.DeleteQueue(queue) // the broker cancels the consumer, and leaves the connection open
+
+		r.Require(r.AwaitConsumer(worker.Name, queue, first), "The broker cancelled the consumer, and the worker did not consume again.",
+			"The deliveries can end while the connection stays open. Whenever they end, close it and go on to the next address.")
+	}))
 
 	lesson.Check("the worker skips a node that says nothing", func(r *lab.Run) {
 		r.DialOrder(onNodeOne...)
@@ -139,7 +147,7 @@ func TestFailover(t *testing.T) {
 			requireTrueEnd(r, producer)
 		}
 		requireQueued(r)
-	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute))
+	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute), lab.Play(sendAfterIdling))
 }
 
 // reportsInTime cuts a producer off, and keeps it from getting any further after that.
@@ -152,6 +160,17 @@ func reportsInTime(keepAway func(*lab.Run)) lab.Trial {
 
 		requireUnconfirmed(r, producer)
 	})
+}
+
+// sendAfterIdling shows a producer whose time for a task begins before the task has come.
+func sendAfterIdling(r *lab.Run) {
+	producer := startProducer(r, "producer")
+	requireSent(r, producer, r.Task())
+	r.Watch(reportLimit, producer.Exited)
+	r.Observe("has had no task for 8 seconds")
+	r.CutAt(lab.Before(lab.Confirm))
+
+	requireSent(r, producer, r.Task())
 }
 
 func withOnlyNode(node int) lab.Trial {

@@ -31,6 +31,7 @@ func TestPostgresOutbox(t *testing.T) {
 		r.RequireSettledOnce()
 		r.RequireDropsNonOrder(queue, lab.NoOrderID)
 		books.RequirePaidOnce()
+		r.RequireLookalikesKeptApart(queue, books.Payments)
 	})
 
 	lesson.Check("two workers record an order once", func(r *lab.Run) {
@@ -60,7 +61,7 @@ func TestPostgresOutbox(t *testing.T) {
 		books.RequireAnnounced()
 	}))
 
-	lesson.Check("a row that commits late is still sent", func(r *lab.Run) {
+	lesson.CheckAll("a row that commits late is still sent", lab.Play(func(r *lab.Run) {
 		books, late, quick := server.Open(r), r.Order(), r.Order()
 		r.StartConsumer("Alice", queue)
 
@@ -69,7 +70,13 @@ func TestPostgresOutbox(t *testing.T) {
 		books.AwaitOvertaking(quick)
 		commit()
 		books.RequireAnnounced()
-	})
+	}), lab.Play(func(r *lab.Run) {
+		books := server.Open(r)
+		r.StartConsumer("Alice", queue)
+
+		books.CommitInsideBatch()
+		books.RequireAnnounced()
+	}))
 
 	lesson.Check("two relays share the rows", func(r *lab.Run) {
 		books := server.Open(r)
@@ -84,7 +91,7 @@ func TestPostgresOutbox(t *testing.T) {
 		lab.Explore(oneOrder,
 			pgtables.AtOrders(crash.Errors(lab.Statement, lab.Commit, lab.Publish).Once()),
 			pgtables.AtOrders(crash.Cuts(lab.Commit), lab.Commit, lab.Publish)),
-		lab.Play(databaseDownFor(0)))
+		lab.Play(databaseDownFor(0)), failInBatch((*lab.Run).FailAt), failInBatch((*lab.Run).MisrouteAt))
 
 	lesson.CheckLong("no row is given up in a long outage",
 		lab.Explore(oneOrder, crash.Outages(lab.Publish)),
@@ -112,6 +119,19 @@ func oneOrder(r *lab.Run) {
 		books.Place(order.Resent(), r.Order())
 		requireBooksAgree(books)
 	}
+}
+
+// failInBatch adds three rows at once, and has the publish of the second fail.
+func failInBatch(failAt func(*lab.Run, lab.Point)) lab.Trial {
+	return lab.Play(func(r *lab.Run) {
+		books, orders := server.Open(r), r.Orders(3)
+		r.Revive()
+		failAt(r, lab.Before(lab.Publish).Of(orders[1]))
+		r.StartConsumer("Alice", queue)
+
+		books.AddEvents(orders...)
+		books.RequireAnnounced()
+	})
 }
 
 func databaseDownFor(period time.Duration) func(*lab.Run) {

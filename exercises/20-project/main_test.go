@@ -54,6 +54,7 @@ func TestProject(t *testing.T) {
 
 		books.Place(r.LargestOrder())
 		requirePaidOnce(r, books)
+		r.RequireLookalikesKeptApart(queue, books.Payments)
 		r.RequireSettledOnce()
 	}), lab.Play(func(r *lab.Run) {
 		books := openShop(r)
@@ -89,7 +90,7 @@ func TestProject(t *testing.T) {
 	})
 
 	lesson.CheckAll("what cannot be paid is parked whole", lab.Play(func(r *lab.Run) {
-		books, bad := openShop(r), r.Orders(8)
+		books, bad := openShop(r), r.Orders(9)
 		r.RefuseAlways(bad[0], shop.ErrInvalid)
 		bad[1].Body = bad[1].Name + " is not JSON"
 		bad[2].Body = fmt.Sprintf(`{"note":%q,"amount_cents":5}`, bad[2])
@@ -97,7 +98,8 @@ func TestProject(t *testing.T) {
 		bad[4].Body = fmt.Sprintf(`{"order_id":%q,"amount_cents":-5}`, bad[4])
 		bad[5].Body = fmt.Sprintf(`{"order_id":%q,"amount_cents":0}`, bad[5])
 		bad[6].Body = fmt.Sprintf(`{"order_id":"%s_%s","amount_cents":5}`, bad[6], strings.Repeat("x", 64-len(bad[6].Name)))
-		bad[7].Body = fmt.Sprintf(`{"order_id":"%s é","amount_cents":5}`, bad[7])
+		bad[7].Body = fmt.Sprintf(`{"order_id":"%sé","amount_cents":5}`, bad[7])
+		bad[8].Body = fmt.Sprintf(`{"order_id":"%s x","amount_cents":5}`, bad[8])
 		r.StartConsumer("Alice", queue)
 
 		requireParkedWhole(r, bad[0], 1)
@@ -271,6 +273,8 @@ func noConfirm(r *lab.Run) {
 	r.Observe("answers no more on that connection")
 	r.Require(r.Watch(lab.OutageTime, func() bool { return len(books.Publishes(order)) > 1 }), "The relay did not send "+order.Name+" again, although no confirm had come.",
 		"Give the wait a deadline of under 10 seconds. Then close the socket, since Close would wait for the broker too, and dial again.")
+	r.Require(r.Watch(lab.Patience, func() bool { return r.Events(lab.Confirm).Of(order).Any() }), order.Name+" was sent again on the connection that gives no answer.",
+		"A timeout is not a nack. A connection that is blocked stays so, so close its socket and dial again.")
 	confirm.Release()
 	requireBooksAgree(r, books)
 }

@@ -1,13 +1,16 @@
 package crash
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rabbitmq/amqp091-go"
 
 	"ackbook/grader/crash/amqp"
+	"ackbook/grader/crash/deadline"
 )
 
 // Publish puts the messages in a queue, in order.
@@ -76,7 +79,38 @@ func (c *channel) feed(m, requested amqp.Method) error {
 func (r *Run) flush(queue string) error {
 	messages := r.vhost.backlog[queue]
 	delete(r.vhost.backlog, queue)
+	// When two connections declare a new quorum queue together, one hears of success before the queue serves.
+	// Only a length limit makes its nack final.
+	arguments := amqp.ReadTable(r.declaration(queue).Wire.Arguments)
+	if len(messages) > 0 && arguments["x-queue-type"] == "quorum" && arguments["x-max-length"] == nil && arguments["x-max-length-bytes"] == nil {
+		if err := r.sendOnceServed(queue, messages[0]); err != nil {
+			return err
+		}
+		messages = messages[1:]
+	}
 	return r.send("", queue, messages)
+}
+
+// sendOnceServed publishes the message again and again, until the queue confirms it.
+func (r *Run) sendOnceServed(queue string, m Message) error {
+	ctx, cancel := deadline.WithTimeout(r.engine.ctx, brokerDeadline, errors.New("the queue found no leader"))
+	defer cancel()
+	for taken := false; ; time.Sleep(tick) {
+		err := r.vhost.insist(func(ch *amqp091.Channel) error {
+			confirm, err := ch.PublishWithDeferredConfirm("", queue, false, false, m.Publishing)
+			if err == nil {
+				taken, _ = confirm.WaitContext(ctx) // its only error is the context's
+			}
+			return cmp.Or(err, context.Cause(ctx))
+		})
+		if taken || err != nil {
+			return err
+		}
+		// RabbitMQ 3.10 goes on nacking a channel that first published during an election.
+		if err := r.vhost.replaceChannel(); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *Run) send(exchange, key string, messages []Message) error {

@@ -119,7 +119,7 @@ func (es Events) WhyNotPublished(name string) Finding {
 	answers := own.Since(publish).OfKind(Return, Confirm, Refuse)
 	// moved is where the program took the message for safe.
 	moved := es.Since(publish).By(publish.Worker).Where(func(e Event) bool {
-		return (e.Kind == Ack && e.concerns(name)) || (e.Writes && (e.Subject == name || e.Subject == ""))
+		return (e.Kind == Ack && e.concerns(name)) || (e.Writes && (e.concerns(name) || e.Subject == ""))
 	}).First()
 	f := Finding{Blame: publish}
 	switch {

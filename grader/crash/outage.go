@@ -1,14 +1,9 @@
 package crash
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/rabbitmq/amqp091-go"
-
-	"ackbook/grader/crash/deadline"
 	"ackbook/grader/crash/servers/broker"
 )
 
@@ -81,21 +76,7 @@ func (r *Run) EndOutage() {
 func (r *Run) PublishOnceServed(queue string, m Message) {
 	r.Introduce(m)
 	r.note(Event{Kind: Sent, Subject: m.Name, Text: queue})
-	ctx, cancel := deadline.WithTimeout(r.engine.ctx, brokerDeadline, errors.New("the queue found no leader"))
-	defer cancel()
-	for taken := false; !taken; {
-		r.Must(r.vhost.insist(func(ch *amqp091.Channel) error {
-			confirm, err := ch.PublishWithDeferredConfirm("", queue, false, false, m.Publishing)
-			if err == nil {
-				taken, _ = confirm.WaitContext(ctx) // its only error is the context's
-			}
-			return cmp.Or(err, context.Cause(ctx))
-		}))
-		if !taken {
-			r.Quiet()
-			r.Must(r.vhost.replaceChannel()) // RabbitMQ 3.10 goes on nacking a channel that first published during the election
-		}
-	}
+	r.Must(r.sendOnceServed(queue, m))
 }
 
 func (r *Run) endOutage() error {

@@ -109,6 +109,15 @@ func (m Message) withOrderBody() Message {
 	return m
 }
 
+// lookalikeOrders makes four different orders. The IDs of two differ only in case, and those
+// of the others read as the same floating-point number.
+func (r *Run) lookalikeOrders() (orders []Message) {
+	for _, name := range []string{"orderAb", "orderaB", "90071992547409930001", "90071992547409930002"} {
+		orders = append(orders, r.introduce(Message{Name: name, ID: r.messageID(), Cents: 100 + r.random.IntN(9900)}.withOrderBody()))
+	}
+	return orders
+}
+
 // LargestOrder is an Order whose ID has 64 characters, of every kind that is allowed, and whose amount is a billion.
 func (r *Run) LargestOrder() Message {
 	name := fmt.Sprintf("Order_%s-%d", strings.Repeat("x", 53), 1000+r.random.IntN(9000))

@@ -150,7 +150,7 @@ func (r *Run) whyGivenUp(order *sending) string {
 	case order.confirm.Kind != 0 && before.OfKind(Refuse, Return).Any():
 		return "The broker confirmed it. The nack or return was another order's: match a return by its MessageId, and a confirm by its handle."
 	default:
-		return "The broker was still answering. Count the 5 seconds from its last answer, and not from the start."
+		return "The broker was still answering. Count the 5 seconds from its last answer, even a nack or a return, and not from the start."
 	}
 }
 

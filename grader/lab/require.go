@@ -116,6 +116,15 @@ func (r *Run) RequireExactlyOnce(effects func() map[string]int, participle, caus
 	r.Verify(Audit{Count: effects, Times: ExactlyOnce, Verb: participle, WhyRepeated: func(string) string { return cause }})
 }
 
+// RequireLookalikesKeptApart publishes orders whose IDs are nearly the same, and fails the run if one is settled with no effect.
+func (r *Run) RequireLookalikesKeptApart(queue string, effects func() map[string]int) {
+	r.Publish(queue, r.lookalikeOrders()...)
+	r.RequireDrained()
+	r.Verify(Audit{Count: effects, WhyLost: func(string) string {
+		return "Its ID looks like that of another order, and it was taken for a duplicate. Keep IDs as text, and compare them exactly."
+	}})
+}
+
 // RequireRequeued fails the run if the program itself retried a busy call of the given kind, and kept the delivery.
 func (r *Run) RequireRequeued(kind Kind) {
 	for _, failed := range r.Events(kind).Where(func(e Event) bool { return errors.Is(e.Err, shop.ErrBusy) }) {

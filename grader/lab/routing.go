@@ -134,9 +134,12 @@ func (r *Run) WhyNotKept(exchange, queue string) string {
 	}
 }
 
-// RequireLasting is [Run.RequireDurable], and also fails the run if a queue is set to drop what waits too long or does not fit.
+// RequireLasting is [Run.RequireDurable], and also fails the run if a queue is set to drop what
+// waits too long or does not fit, or a message is set to expire.
 func (r *Run) RequireLasting() {
 	r.RequireDurable()
+	expiring := r.Events(Publish).Where(func(e Event) bool { return e.Wire.Expiration != "" })
+	r.Forbid(expiring, expiring.First().Subject+" was published with an Expiration.", "A service may be down for days, and its events must wait for it.")
 	for _, e := range r.Events(Declare) {
 		arguments := amqp.ReadTable(e.Wire.Arguments)
 		for _, limit := range []string{"x-expires", "x-message-ttl", "x-max-length", "x-max-length-bytes"} {

@@ -98,7 +98,7 @@ func (b *Books) whyUnannounced(name string) string {
 		return "No relay is looking at the outbox. It must look on a timer, whether or not an order comes, and start again after any error."
 	case b.added[name] || b.isCommitted(changed.Where(func(e lab.Event) bool { return e.Text == "INSERT INTO outbox" }).Last()):
 		return "Its row is committed, and the relay's query passes over it. An ID is given out at the INSERT, so a row can " +
-			"commit after one with a higher ID. Ask for every row that is not sent, and remember no position."
+			"commit after one with a higher ID. Ask for every row that is not sent, remember no position, and mark no range of IDs."
 	default:
 		return "The relay keeps looking, and finds no row for it. Commit the event's row in the same transaction as the payment."
 	}

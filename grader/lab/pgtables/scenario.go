@@ -61,6 +61,26 @@ func (b *Books) RaceDuplicate(order lab.Message) {
 	commit.Release()
 }
 
+// CommitInsideBatch commits a row while the relay is sending a batch that has the rows on both sides of it.
+// A relay may also take its rows one by one, so each wait here is short, and no requirement.
+func (b *Books) CommitInsideBatch() {
+	const moment = 10 * lab.QuietPeriod
+	r := b.run
+	earlier, first, late, last := r.Order(), r.Order(), r.Order(), r.Order()
+	busy, sending := r.Hold(lab.Before(lab.Confirm).Of(earlier)), r.Hold(lab.Before(lab.Confirm).Of(first))
+	b.AddEvents(earlier)
+	b.await(moment, busy.Reached)
+
+	b.AddEvents(first)
+	commit := b.BeginEvents(late)
+	b.Place(last)
+	b.await(moment, r.Drained)
+	busy.Release()
+	b.await(moment, sending.Reached)
+	commit()
+	sending.Release()
+}
+
 // RequireRelaysShare stops one of two relays as it publishes. It fails the run unless the other sends
 // later events, and not that one. The function add brings each order's event into the outbox.
 func (b *Books) RequireRelaysShare(add func(...lab.Message)) {
