@@ -31,11 +31,19 @@ func overlap(t *testing.T, all *sync.WaitGroup, name string, test func(*testing.
 
 func judge(t *testing.T, scorer *scoring.Scorer, program selftest.Program) verdict.Item {
 	t.Helper()
+	return inTurn(t, program, func(work course.Work) verdict.Item {
+		return scorer.Score(t.Context(), work, []course.Item{program.Lesson}).Items[0]
+	})
+}
+
+// inTurn saves the program as a student's work, and judges it when there is room.
+func inTurn(t *testing.T, program selftest.Program, judge func(course.Work) verdict.Item) verdict.Item {
+	t.Helper()
 	inFlight <- struct{}{}
 	defer func() { <-inFlight }()
 	work := course.Work{Root: t.TempDir()}
 	require.NoError(t, program.WriteTo(work.Root))
-	return scorer.Score(t.Context(), work, []course.Item{program.Lesson}).Items[0]
+	return judge(work)
 }
 
 // story is for a failure message: all that went wrong with an item.
@@ -117,7 +125,8 @@ func TestLessons(t *testing.T) {
 				if mistake.Shown {
 					scorer = forPages
 				}
-				result := judge(t, scorer, mistake)
+				// The soak runs a mistake through the other checks too.
+				result := inTurn(t, mistake, func(work course.Work) verdict.Item { return scorer.Check(t.Context(), work, lesson, mistake.Check) })
 				require.NotEqual(t, verdict.Ungraded, result.Status, result.Message)
 				check := checkNamed(t, result, mistake.Check)
 				if mistake.Since > 0 && mistake.Since > brokerMajor(t) {

@@ -53,13 +53,18 @@ func TestTheFirstFailureIsToldOnceAndTheChecksGoOn(t *testing.T) {
 func TestAPartialRunIsNeverSaved(t *testing.T) {
 	t.Parallel()
 	only := coursetest.Item(t, "02").Steps[0].Checks[0].Name
-	for name, options := range map[string]scoring.Options{"only": {Only: only}, "fail fast": {FailFast: true}} {
+	for name, failFast := range map[string]bool{"only": false, "fail fast": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			work, lesson := panicking(t)
 			coursetest.Save(t, work.Root, "exercises/"+lesson.ID+"/unique.go", "package main // "+work.Root)
-			scorer := scoring.New(coursetest.Workbook(t), options)
-			result := scorer.Item(t.Context(), work, lesson)
+			scorer := scoring.New(coursetest.Workbook(t), scoring.Options{FailFast: failFast})
+			var result verdict.Item
+			if failFast {
+				result = scorer.Item(t.Context(), work, lesson)
+			} else {
+				result = scorer.Check(t.Context(), work, lesson, only)
+			}
 			assert.Equal(t, verdict.Fail, result.Status, result.Message)
 			assert.Equal(t, 1, count(result, verdict.Fail))
 			assert.Equal(t, len(result.Checks)-1, count(result, verdict.NotStarted))

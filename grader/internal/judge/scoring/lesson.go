@@ -45,8 +45,8 @@ func (s *Scorer) lesson(ctx context.Context, work course.Work, item course.Item,
 	return result
 }
 
-// judge builds the program and runs the lesson's tests on it.
-func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build.Source, item course.Item) verdict.Item {
+// judge builds the program, and runs on it the lesson's check of that name, or allChecks.
+func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build.Source, item course.Item, only string) verdict.Item {
 	if err := s.lessons.Acquire(ctx, 1); err != nil {
 		return failedToRun(item, err)
 	}
@@ -73,7 +73,7 @@ func (s *Scorer) judge(ctx context.Context, builder *build.Builder, source build
 	}
 	<-allCompiled
 	setup := protocol.Setup{Program: program, Seed: cmp.Or(s.options.Seed, protocol.NewSeed()), Sandbox: s.options.Sandbox, Peers: cohort.peers(), Record: s.options.Record}
-	run := &testRun{options: s.options, item: item, binary: tests, setup: setup, quiet: isStub(source, item)}
+	run := &testRun{options: s.options, item: item, only: only, binary: tests, setup: setup, quiet: isStub(source, item)}
 	result := run.run(ctx)
 	if result.Status == verdict.Ungraded && ctx.Err() == nil {
 		// The cause may have passed, or lie in the broker. If that cannot be repaired, the tests say why.

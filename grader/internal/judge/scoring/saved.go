@@ -44,13 +44,13 @@ func (s *Scorer) loadOrJudge(ctx context.Context, work course.Work, source build
 		return failedToRun(item, err)
 	}
 	if !s.options.savesResults() {
-		return s.judge(ctx, builder, source, item)
+		return s.judge(ctx, builder, source, item, allChecks)
 	}
 	if result, ok := load(file); ok && !s.options.Fresh && (s.options.Seed == 0 || s.options.Seed == result.Seed) {
 		return result
 	}
 	s.prune()
-	result := s.judge(ctx, builder, source, item)
+	result := s.judge(ctx, builder, source, item, allChecks)
 	if result.Status != verdict.Ungraded && ctx.Err() == nil {
 		_ = cachedir.WriteJSON(file, result) // if it is not saved, it is judged again
 	}

@@ -41,14 +41,12 @@ type Options struct {
 	TryFirstStub bool
 	// Record asks for the whole timeline of every crash point.
 	Record bool
-	// Only names the one check to run, whose status the lesson then has. The others are left as not started.
-	Only string
 	// FailFast stops a lesson at its first failure. Checks that had not ended are left as not started.
 	FailFast bool
 }
 
 // savesResults is false where a result would differ from that of a plain run.
-func (o Options) savesResults() bool { return !o.Record && o.Only == "" && !o.FailFast }
+func (o Options) savesResults() bool { return !o.Record && !o.FailFast }
 
 // Scorer judges work against the workbook's tests as they were when it was
 // first used. It is safe for concurrent use.
@@ -132,4 +130,18 @@ func (s *Scorer) Item(ctx context.Context, work course.Work, item course.Item) v
 		return quiz.Score(s.workbook, work, item)
 	}
 	return s.lesson(ctx, work, item, false)
+}
+
+// Check runs only the named check, whose status the lesson then has. The others are left as not started,
+// and the result is not saved.
+func (s *Scorer) Check(ctx context.Context, work course.Work, lesson course.Item, name string) verdict.Item {
+	source, err := readSource(work, lesson)
+	if err != nil {
+		return failedToRun(lesson, err)
+	}
+	builder, err := s.builder(work)
+	if err != nil {
+		return failedToRun(lesson, err)
+	}
+	return s.judge(ctx, builder, source, lesson, name)
 }

@@ -29,12 +29,16 @@ import (
 // a broker; a student's program meets the lab's much shorter deadlines first.
 const testsTimeout = 30 * time.Minute
 
+// allChecks stands in place of the name of one check.
+const allChecks = ""
+
 var notStarted = verdict.Check{Status: verdict.NotStarted}
 
 // testRun is a lesson's test binary, and the program that it is to judge.
 type testRun struct {
 	options Options
 	item    course.Item
+	only    string
 	binary  string
 	setup   protocol.Setup
 	// quiet holds back news of stalls and failures: for a stub, which is meant to fail, and after the first failure.
@@ -43,7 +47,7 @@ type testRun struct {
 
 // run runs the binary once.
 func (t *testRun) run(ctx context.Context) verdict.Item {
-	item, setup, only := t.item, t.setup, t.options.Only
+	item, setup, only := t.item, t.setup, t.only
 	encoded, err := json.Marshal(setup)
 	if err != nil {
 		return failedToRun(item, err)
@@ -63,7 +67,7 @@ func (t *testRun) run(ctx context.Context) verdict.Item {
 	ctx, cancel := deadline.WithTimeout(ctx, testsTimeout, context.DeadlineExceeded)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, t.binary)
-	if only != "" {
+	if only != allChecks {
 		cmd.Args = append(cmd.Args, "-test.run=/^"+regexp.QuoteMeta(strings.ReplaceAll(only, " ", "_"))+"$")
 	}
 	cmd.Env = append(os.Environ(), protocol.Env+"="+string(encoded))

@@ -81,11 +81,11 @@ func TestRecordingsAreTrue(t *testing.T) {
 func play(t *testing.T, lesson course.Item, scenarios []scenario) (played []book.Scenario) {
 	programs, err := selftest.Load(coursetest.Workbook(t), lesson)
 	require.NoError(t, err)
+	scorer := scoring.New(coursetest.Workbook(t), scoring.Options{Record: true, Seed: recordingSeed})
 	judge := func(program selftest.Program, check string) verdict.Item {
-		scorer := scoring.New(coursetest.Workbook(t), scoring.Options{Record: true, Only: check, Seed: recordingSeed})
 		work := course.Work{Root: t.TempDir()}
 		require.NoError(t, program.WriteTo(work.Root))
-		result := scorer.Item(t.Context(), work, lesson)
+		result := scorer.Check(t.Context(), work, lesson, check)
 		require.Empty(t, result.Message, program.Name)
 		return result
 	}
