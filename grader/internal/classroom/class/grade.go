@@ -220,6 +220,7 @@ func (c *Class) keep(h handIn, items []storedItem) error {
 		return err
 	}
 	for _, r.Student = range h.members {
+		r.Replaced = c.earlier[r.ID].replacedBy(h.digest)
 		if err := c.out.writeJSON(recordName(r.ID), r); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"ackbook/grader/internal/classroom/gradebook"
 	"ackbook/grader/internal/classroom/roster"
 	"ackbook/grader/internal/judge/course"
+	"ackbook/grader/internal/safetext"
 )
 
 // This file stops the runs that would write wrong grades although every file is well formed.
@@ -48,7 +49,7 @@ func (c *Class) isFromLastRun(r record) bool { return r.Course == c.out.last.Cou
 // checkDownload compares the hand-ins with the assignment, and with what the folder holds.
 func (c *Class) checkDownload(handIns []handIn) error {
 	if !c.options.Force {
-		for _, check := range []func([]handIn) error{c.checkStamps, c.checkSameAssignment} {
+		for _, check := range []func([]handIn) error{c.checkStamps, c.checkSameAssignment, c.checkNotOutdated} {
 			if err := check(handIns); err != nil {
 				return fmt.Errorf("%w. If this is the right download all the same, pass --force", err)
 			}
@@ -107,6 +108,16 @@ func (c *Class) checkSameAssignment(handIns []handIn) error {
 		if !begun[item.ID] && !slices.Contains(counted, item.ID) && c.most(handIns, isAhead) {
 			return fmt.Errorf("most of %s has work on %s, which does not count and which nobody in %s had begun. %s",
 				c.options.Path, item.ID, c.options.Out, ownFolder)
+		}
+	}
+	return nil
+}
+
+// checkNotOutdated keeps an old download from undoing a resubmission.
+func (c *Class) checkNotOutdated(handIns []handIn) error {
+	for _, h := range handIns {
+		if slices.Contains(c.earlier[h.ID].Replaced, h.digest) && len(c.options.Students) == 0 {
+			return fmt.Errorf("%s has older work of %s than %s has; download all submissions again", c.options.Path, safetext.Line(h.ID, maxFileName), c.options.Out)
 		}
 	}
 	return nil

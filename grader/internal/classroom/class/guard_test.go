@@ -43,6 +43,27 @@ func TestAnotherWeekIsKeptOutOfAFolderWithoutAnAssignment(t *testing.T) {
 	assert.Equal(t, before[gradebookFile], after[gradebookFile])
 }
 
+func TestAnOldDownloadDoesNotUndoAResubmission(t *testing.T) {
+	f := newFixture(t)
+	f.useRubric("quiz/01\n")
+	old := f.right.Under("alice/").With(f.wrong.Under("bob/")).Write(f.options.Path)
+	f.grade()
+	f.options.Path = f.right.Under("alice/").With(f.right.Under("bob/")).Write(t.TempDir())
+	f.grade()
+	_, resubmitted := f.grade()
+	require.Equal(t, "5", f.column(resubmitted, "score")["bob"])
+
+	f.options.Path = old
+	_, err := f.try(t.Context())
+	require.ErrorContains(t, err, "older work of bob")
+
+	f.options.Force = true
+	_, forced := f.grade()
+	assert.NotEqual(t, "5", f.column(forced, "score")["bob"])
+	f.options.Force = false
+	f.grade()
+}
+
 func TestOneStudentAheadDoesNotMakeTheWholeCourseCount(t *testing.T) {
 	f := newFixture(t)
 	in, everything := f.inputs(files{}), files{}

@@ -39,6 +39,8 @@ type record struct {
 	Worked []string `json:"worked,omitempty"`
 	// Digest identifies that work. It is empty if no file was taken.
 	Digest string `json:"digest,omitempty"`
+	// Replaced has the digests of the student's earlier work, by which an old download is known.
+	Replaced []string `json:"replaced,omitempty"`
 	// Sources is the name under which the work is kept.
 	Sources string `json:"sources,omitempty"`
 	// File is [roster.Entry.File].
@@ -73,6 +75,15 @@ func absent(student roster.Student, items []course.Item) record {
 		r.Items = append(r.Items, storedItem{submission.Result{Item: submission.Missing(item)}})
 	}
 	return r
+}
+
+// replacedBy returns Replaced for the record that follows this one, whose work has the given digest.
+func (r record) replacedBy(digest string) []string {
+	replaced := slices.Clone(r.Replaced)
+	if r.Versions != nil { // else it has no digest
+		replaced = append(replaced, r.Digest)
+	}
+	return slices.DeleteFunc(replaced, func(earlier string) bool { return earlier == digest })
 }
 
 func (r record) verdicts() []verdict.Item {
