@@ -87,7 +87,7 @@ func TestWorkerPool(t *testing.T) {
 		r.Refuse(orders[1], shop.ErrBusy)
 		r.RefuseAlways(orders[0], shop.ErrInvalid)
 		r.RefuseAlways(orders[1], shop.ErrInvalid)
-		startWith(r, append(strays, orders...)...)
+		startWith(r, strays[0], orders[0], strays[1], orders[1], orders[2])
 
 		r.RequireParked(parked, append(strays, orders[:2]...)...)
 		requireAllInOrder(r)

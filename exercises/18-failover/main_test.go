@@ -147,7 +147,8 @@ func TestFailover(t *testing.T) {
 			requireTrueEnd(r, producer)
 		}
 		requireQueued(r)
-	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute), lab.Play(sendAfterIdling))
+	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute),
+		lab.Play(sendAfterIdling), lab.Play(leaveMuteNode))
 }
 
 // reportsInTime cuts a producer off, and keeps it from getting any further after that.
@@ -162,8 +163,9 @@ func reportsInTime(keepAway func(*lab.Run)) lab.Trial {
 	})
 }
 
-// sendAfterIdling shows a producer whose time for a task begins before the task has come.
+// sendAfterIdling shows a producer whose time for a task begins before the task has come, or at an earlier task's failure.
 func sendAfterIdling(r *lab.Run) {
+	r.CutAt(lab.Before(lab.Confirm))
 	producer := startProducer(r, "producer")
 	requireSent(r, producer, r.Task())
 	r.Watch(reportLimit, producer.Exited)
@@ -171,6 +173,15 @@ func sendAfterIdling(r *lab.Run) {
 	r.CutAt(lab.Before(lab.Confirm))
 
 	requireSent(r, producer, r.Task())
+}
+
+func leaveMuteNode(r *lab.Run) {
+	r.Mute()
+	startWorker(r)
+
+	r.Require(r.AwaitEvent(lab.Dial), "The worker did not dial.", whyStuck(r))
+	r.Require(r.Watch(nextDial+lab.Patience, func() bool { return len(r.Events(lab.Dial)) > 1 }), "The worker is still waiting for a node that froze after the handshake.",
+		"Any call can hang on a frozen node, so the worker's set-up needs a time limit too.")
 }
 
 func withOnlyNode(node int) lab.Trial {

@@ -31,6 +31,10 @@ func TestPostgresOutbox(t *testing.T) {
 		r.RequireSettledOnce()
 		r.RequireDropsNonOrder(queue, lab.NoOrderID)
 		books.RequirePaidOnce()
+		changed := orders[2]
+		changed.Cents++
+		books.Place(changed.Resent())
+		books.RequirePaidOnce()
 		r.RequireLookalikesKeptApart(queue, books.Payments)
 	})
 
@@ -80,7 +84,6 @@ func TestPostgresOutbox(t *testing.T) {
 
 	lesson.Check("two relays share the rows", func(r *lab.Run) {
 		books := server.Open(r)
-		books.StartTwo()
 
 		books.RequireRelaysShare(books.AddEvents)
 	})

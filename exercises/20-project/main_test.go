@@ -75,7 +75,6 @@ func TestProject(t *testing.T) {
 
 	lesson.Check("two copies share the events", func(r *lab.Run) {
 		books := openShop(r)
-		books.StartTwo()
 
 		books.RequireRelaysShare(books.Place)
 	})
@@ -132,7 +131,7 @@ func TestProject(t *testing.T) {
 		requireBooksAgree(r, books)
 	}))
 
-	lesson.CheckAll("the service stops cleanly", lab.Play(stopInMidCharge), lab.Play(stopInOutage))
+	lesson.CheckAll("the service stops cleanly", lab.Play(stopInMidCharge), lab.Play(stopInOutage), lab.Play(stopWithoutDatabase))
 
 	lesson.CheckAll("the books agree wherever the service dies", lab.Explore(oneOrder, pgtables.AtOrders(crash.Kills())))
 
@@ -248,6 +247,20 @@ func stopInOutage(r *lab.Run) {
 		"The broker and the database were down. Retry the first dial and the creation of the tables like any other call, until SIGTERM comes.")
 	bob.Terminate()
 	requireStopped(r, bob)
+}
+
+func stopWithoutDatabase(r *lab.Run) {
+	books, order := openShop(r), r.Order()
+	charge := r.Hold(lab.After(lab.Charge))
+	books.Place(order)
+	alice := r.StartConsumer("Alice", queue)
+	r.Require(charge.Await(), order.Name+" was never charged.", "Call shop.Charge.")
+
+	books.TakeDown()
+	alice.Terminate()
+	charge.Release()
+	r.Watch(lab.Patience/2, alice.Exited) // it may use all of its 3 seconds to try the database
+	requireStopped(r, alice)
 }
 
 func requireStopped(r *lab.Run, w *lab.Worker) {

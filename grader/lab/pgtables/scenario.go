@@ -81,17 +81,19 @@ func (b *Books) CommitInsideBatch() {
 	sending.Release()
 }
 
-// RequireRelaysShare stops one of two relays as it publishes. It fails the run unless the other sends
-// later events, and not that one. The function add brings each order's event into the outbox.
+// RequireRelaysShare stops Alice's relay as it publishes, and then starts Bob. It fails the run unless
+// he sends later events, and not that one. The function add brings each order's event into the outbox.
 func (b *Books) RequireRelaysShare(add func(...lab.Message)) {
 	r, held := b.run, b.run.Order()
 	publish := r.Hold(lab.Before(lab.Publish).Of(held))
+	r.StartConsumer("Alice", b.Queue)
 	began := time.Now()
 	add(held)
 	if !publish.Await() {
 		b.RequireAnnounced()
 	}
 	r.Observe("is slow to take " + held.Name)
+	r.StartConsumer("Bob", b.Queue)
 
 	// The stopped process may have room to take a later row as well.
 	sentAny := func() bool { return r.Events(lab.Publish).Where(b.isEvent).Any() }
