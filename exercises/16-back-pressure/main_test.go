@@ -81,8 +81,9 @@ func TestBackPressure(t *testing.T) {
 		orders := r.ManyOrders(1000)
 		r.DeclareQueue(queue)
 		r.CutAt(lab.Before(lab.Confirm).Of(orders[600]))
-		r.MisrouteAt(lab.Before(lab.Publish).Of(orders[600]).Again())
-		r.FailAt(lab.Before(lab.Publish).Of(orders[900])) // a new channel counts its publishes from 1 again
+		r.CutAt(lab.Before(lab.Publish).Of(orders[850]))
+		r.MisrouteAt(lab.Before(lab.Publish).Of(orders[850])) // its resend
+		r.FailAt(lab.Before(lab.Publish).Of(orders[900]))     // a new channel counts its publishes from 1 again
 		r.MisrouteAt(lab.Before(lab.Publish).Of(orders[950]))
 
 		requireTrueReports(r, produce(r, orders))

@@ -23,8 +23,8 @@ var (
 	// rowStart is what may precede the link that a table's row is about.
 	rowStart   = regexp.MustCompile(`^\|[\s|\d*]*$`)
 	emptyTable = regexp.MustCompile(`(?m)^\|.*\n\|[-:| ]+\n(\n|\z)`)
-	// emptySection is a heading with only an empty table under it. It captures the start of the next.
-	emptySection = regexp.MustCompile(`(?m)^#+ .*\n\n\|.*\n\|[-:| ]+\n(?:\n(#)|\z)`)
+	// emptySection is a heading with only an empty table under it, and perhaps its introduction. It captures the start of the next.
+	emptySection = regexp.MustCompile(`(?m)^#+ .*\n\n(?:(?:[^#|\n].*\n)+\n)?\|.*\n\|[-:| ]+\n(?:\n(#)|\z)`)
 	picture      = regexp.MustCompile(`(?i)^docs/.*\.(png|jpe?g|gif|svg)$`)
 )
 
