@@ -96,6 +96,7 @@ func TestMendLinks(t *testing.T) {
 		"| a | b |\n|---|---|\n| you | [gone.md](gone.md) |\n| me | it |\n":                 "| a | b |\n|---|---|\n| me | it |\n",
 		"Pages:\n\n| a |\n|---|\n| [x](gone.md), [y](gone.md) |\n\nEnd.\n":                  "Pages:\n\nEnd.\n",
 		"## A\n\n## For instructors\n\n| a |\n|---|\n| [x](gone.md) |\n\n## B\n":            "## A\n\n## B\n",
+		"## Elective\n\nWhy.\n\n| a |\n|---|\n| [x](gone.md) |\n\n## B\n":                   "## B\n",
 	} {
 		if want == "" {
 			want = page
