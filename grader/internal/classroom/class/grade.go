@@ -150,7 +150,6 @@ func (c *Class) begin() error {
 
 func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, status func(string)) error {
 	items := c.scoredItems()
-	order := c.longestFirst(items)
 	meter := c.newProgressMeter(scorer, handIns, status)
 	jobs, ctx := errgroup.WithContext(ctx)
 	slots := semaphore.NewWeighted(maxJobs)
@@ -160,8 +159,8 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 		for n := range batch {
 			results[n] = make([]storedItem, len(items))
 		}
-		for _, i := range order {
-			item := items[i]
+		// The later lessons take longest, so they go first.
+		for i, item := range slices.Backward(items) {
 			if err := slots.Acquire(ctx, int64(len(batch))); err != nil {
 				return cmp.Or(jobs.Wait(), err)
 			}
@@ -184,19 +183,6 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 		}
 	}
 	return jobs.Wait()
-}
-
-// longestFirst returns the items' indexes. Lessons that wait out an outage go first, the later and
-// longer before the earlier, so that the others keep the processor busy during the last waits.
-func (c *Class) longestFirst(items []course.Item) (order []int) {
-	for i, item := range items {
-		if len(c.workbook.LongChecks(item)) > 0 {
-			order = slices.Insert(order, 0, i)
-		} else {
-			order = append(order, i)
-		}
-	}
-	return order
 }
 
 func (h handIn) score(ctx context.Context, scorer Scorer, item course.Item) submission.Result {
