@@ -16,6 +16,10 @@ import (
 // slots caps the vhosts that are leased at once.
 const slots = 128
 
+// renewals caps the vhosts that are being made at once. A busy node makes them one after
+// another, and a long line of requests would time out as if it were broken.
+const renewals = 4
+
 // Lease is the sole use of an empty vhost, through a user who can enter no other.
 type Lease struct {
 	Addr, User, Password, Vhost string
@@ -25,6 +29,7 @@ type Lease struct {
 	broker     *Broker
 	instanceID string
 	generation string
+	number     int
 	slot       *flock.Flock
 	crash      *flock.Flock
 	group      *flock.Flock
@@ -92,6 +97,11 @@ func (l *Lease) take(ctx context.Context, in *instance) error {
 	if mark, _ := os.ReadFile(l.slot.Path()); string(mark) == l.generation {
 		return l.mark("-")
 	}
+	turn := l.broker.manager.Lock(fmt.Sprintf("renewal-%d", l.number%renewals))
+	defer turn.Close()
+	if err := daemon.Await(ctx, turn.TryLock, nil); err != nil {
+		return err
+	}
 	return in.renewVhost(ctx, l.Vhost)
 }
 
@@ -101,7 +111,7 @@ func (l *Lease) trySlot() (bool, error) {
 		name := fmt.Sprintf("lease-%03d", i)
 		slot := flock.New(filepath.Join(l.broker.manager.Dir, name))
 		if locked, err := slot.TryLock(); locked || err != nil {
-			l.slot, l.Vhost = slot, name
+			l.slot, l.number, l.Vhost = slot, i, name
 			return locked, err
 		}
 	}
