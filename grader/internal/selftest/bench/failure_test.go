@@ -73,9 +73,10 @@ func quickMistakes(b *testing.B) (mistakes []selftest.Program) {
 	wanted, err := regexp.Compile(*mistakesNamed)
 	require.NoError(b, err)
 	for _, lesson := range coursetest.Lessons(b) {
-		long := coursetest.Workbook(b).LongChecks(lesson)
+		tests, err := os.ReadFile(coursetest.Workbook(b).Path(lesson.TestFile()))
+		require.NoError(b, err)
 		mistakes = append(mistakes, keep(load(b, lesson.ID).Mistakes, func(m selftest.Program) bool {
-			return wanted.MatchString(nameOf(m)) && !slices.Contains(long, m.Check)
+			return wanted.MatchString(nameOf(m)) && !strings.Contains(string(tests), `.CheckLong("`+m.Check+`"`)
 		})...)
 	}
 	if *sampleSize > 0 && *sampleSize < len(mistakes) {
