@@ -60,6 +60,10 @@ func TestBackPressure(t *testing.T) {
 		for _, order := range orders[30 : 30+mostWindow+leastWindow] { // more in a row than any window holds
 			r.MisrouteAt(lab.Before(lab.Publish).Of(order))
 		}
+		for three := range slices.Chunk(orders[2*mostWindow-90:], 3) { // two returns overtake the confirm of the first
+			r.MisrouteAt(lab.Before(lab.Publish).Of(three[1]))
+			r.MisrouteAt(lab.Before(lab.Publish).Of(three[2]))
+		}
 
 		requireTrueReports(r, produce(r, orders))
 	})

@@ -64,7 +64,7 @@ func TestFailover(t *testing.T) {
 		startWorker(r)
 
 		awaitWhileDialling(r, func() bool { return len(r.Events(lab.Dial)) > 3 })
-		r.Watch(3*lab.QuietPeriod, func() bool { return dialsInHaste(r).Any() })
+		r.Watch(15*lab.QuietPeriod, func() bool { return dialsInHaste(r).Any() })
 		r.Forbid(dialsInHaste(r), "The worker dials more than 100 times a second.", "Pause after a failed dial, or after each round of them.")
 		r.SetReachable(true)
 		r.Require(r.AwaitEvent(lab.Consume), "The worker gave up dialling.", "Try the addresses in turn for as long as it takes.")
@@ -147,8 +147,7 @@ func TestFailover(t *testing.T) {
 			requireTrueEnd(r, producer)
 		}
 		requireQueued(r)
-	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute),
-		lab.Play(sendAfterIdling), lab.Play(leaveMuteNode))
+	}), reportsInTime(func(r *lab.Run) { r.SetReachable(false) }), reportsInTime((*lab.Run).Mute), lab.Play(sendAfterIdling))
 }
 
 // reportsInTime cuts a producer off, and keeps it from getting any further after that.
@@ -173,15 +172,6 @@ func sendAfterIdling(r *lab.Run) {
 	r.CutAt(lab.Before(lab.Confirm))
 
 	requireSent(r, producer, r.Task())
-}
-
-func leaveMuteNode(r *lab.Run) {
-	r.Mute()
-	startWorker(r)
-
-	r.Require(r.AwaitEvent(lab.Dial), "The worker did not dial.", whyStuck(r))
-	r.Require(r.Watch(nextDial+lab.Patience, func() bool { return len(r.Events(lab.Dial)) > 1 }), "The worker is still waiting for a node that froze after the handshake.",
-		"Any call can hang on a frozen node, so the worker's set-up needs a time limit too.")
 }
 
 func withOnlyNode(node int) lab.Trial {

@@ -211,12 +211,18 @@ func threeSlowCharges(r *lab.Run) {
 	requirePaidOnce(r, books)
 }
 
-func stopInMidCharge(r *lab.Run) {
-	books, order := openShop(r), r.Order()
+// holdInCharge starts Alice, and keeps her from hearing that the order's charge has succeeded.
+func holdInCharge(r *lab.Run, books *pgtables.Books, order lab.Message) (*lab.Worker, *lab.Hold) {
 	charge := r.Hold(lab.After(lab.Charge))
 	books.Place(order)
 	alice := r.StartConsumer("Alice", queue)
 	r.Require(charge.Await(), order.Name+" was never charged.", "Call shop.Charge.")
+	return alice, charge
+}
+
+func stopInMidCharge(r *lab.Run) {
+	books, order := openShop(r), r.Order()
+	alice, charge := holdInCharge(r, books, order)
 
 	alice.Terminate()
 	r.Watch(10*lab.QuietPeriod, func() bool { return r.Events(lab.Cancel, lab.Exit).Any() })
@@ -251,10 +257,7 @@ func stopInOutage(r *lab.Run) {
 
 func stopWithoutDatabase(r *lab.Run) {
 	books, order := openShop(r), r.Order()
-	charge := r.Hold(lab.After(lab.Charge))
-	books.Place(order)
-	alice := r.StartConsumer("Alice", queue)
-	r.Require(charge.Await(), order.Name+" was never charged.", "Call shop.Charge.")
+	alice, charge := holdInCharge(r, books, order)
 
 	books.TakeDown()
 	alice.Terminate()
