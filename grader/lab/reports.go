@@ -2,7 +2,6 @@ package lab
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,7 +12,7 @@ func (r *Run) ManyOrders(n int) []Message {
 	orders := make([]Message, n)
 	for i, number := range r.random.Perm(10 * n)[:n] {
 		name := "order" + strconv.Itoa(number+1)
-		orders[i] = r.introduce(Message{Name: name, Cents: producersCents, Body: fmt.Sprintf(`{"order_id":%q,"amount_cents":%d}`, name, producersCents)})
+		orders[i] = r.introduce(Message{Name: name, Cents: producersCents}.withOrderBody())
 	}
 	return orders
 }
