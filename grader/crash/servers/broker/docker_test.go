@@ -46,6 +46,7 @@ func TestDockerContainer(t *testing.T) {
 	assert.ElementsMatch(t, []string{"127.0.0.1 5672", "127.0.0.1 15672"}, published)
 
 	t.Log("A container whose record was deleted is replaced, and its volume goes with it.")
+	require.NoError(t, record(t, b).Watcher.Kill(t.Context())) // or it might write to the folder meanwhile
 	require.NoError(t, os.RemoveAll(os.Getenv(cachedir.Env)))
 	open(t, Shared)
 	assert.False(t, first.Alive())
