@@ -53,7 +53,8 @@ func (w *Worker) signalledFromOutside() bool {
 func (r *Run) ping() error {
 	began := time.Now()
 	err := r.vhost.ping()
-	r.brokerWasSlow = r.brokerWasSlow || time.Since(began) > longPause
+	r.pingedAt, r.pingTook = time.Now(), time.Since(began)
+	r.brokerWasSlow = r.brokerWasSlow || r.pingTook > longPause
 	return err
 }
 

@@ -45,6 +45,8 @@ type Run struct {
 	failure           *Finding
 	err               error
 	brokerWasSlow     bool
+	pingedAt          time.Time
+	pingTook          time.Duration
 	// stalled is set when the last wait gave up on a program that had something to do.
 	stalled   bool
 	dialOrder []int

@@ -16,7 +16,8 @@ const (
 	// Patience is how long a program may make no progress before the engine stops waiting.
 	Patience = 3 * time.Second
 
-	tick = 50 * time.Millisecond
+	tick         = 50 * time.Millisecond
+	pingInterval = 10 * tick
 	// slowBroker divides the time in which the program is waiting for the broker.
 	slowBroker = 10
 	// maxRefusals is how often a service may meet one error of the broker's. It will fare no better later.
@@ -141,11 +142,21 @@ func (r *Run) sleep(ticker *time.Ticker, roundTrip bool) (ticked bool) {
 		r.Must(r.engine.ctx.Err())
 	case <-ticker.C:
 		if roundTrip {
-			r.Must(r.ping())
+			r.Must(r.roundTrip())
 		}
 		return true
 	}
 	return false
+}
+
+// roundTrip takes as long as a round trip to the broker does. It makes a real one only now and then:
+// on a crowded machine every run is waiting, and their pings would be half of the broker's traffic.
+func (r *Run) roundTrip() error {
+	if time.Since(r.pingedAt) > pingInterval {
+		return r.ping()
+	}
+	time.Sleep(r.pingTook)
+	return nil
 }
 
 // pace returns the counts of progress and of firsts so far, and how much of a tick to hold against the program.
