@@ -73,7 +73,7 @@ func (t *testRun) run(ctx context.Context) verdict.Item {
 	cmd.Env = append(os.Environ(), protocol.Env+"="+string(encoded))
 	cmd.Env = append(cmd.Env, cachedir.TempEnv(scratch)...)
 	if setup.Peers > 0 { // the other cores are taken, and looking for work on them costs time
-		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=300")
 	}
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &output, &output, []*os.File{theirEnd}
 	// On SIGTERM the tests kill the student's processes before they exit.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -34,6 +35,8 @@ const (
 	maxMessage = 128 << 10
 	maxFiles   = 16
 )
+
+var buffers = sync.Pool{New: func() any { return new([maxMessage]byte) }}
 
 // Link is a socket whose messages carry a value and open files.
 type Link struct{ conn *net.UnixConn }
@@ -85,7 +88,9 @@ func (l Link) Send(message any, files ...*os.File) error {
 
 // Receive waits for a message, and returns the files that it carries.
 func (l Link) Receive(message any) (files []*os.File, err error) {
-	data, control := make([]byte, maxMessage), make([]byte, unix.CmsgSpace(4*maxFiles))
+	buffer := buffers.Get().(*[maxMessage]byte)
+	defer buffers.Put(buffer)
+	data, control := buffer[:], make([]byte, unix.CmsgSpace(4*maxFiles))
 	size, controlSize, _, _, err := l.conn.ReadMsgUnix(data, control)
 	if err != nil {
 		return nil, err

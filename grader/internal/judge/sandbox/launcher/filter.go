@@ -69,7 +69,7 @@ func filter() instructions {
 		ifEqual(unix.SYS_SOCKET, load(arg2), ifAny(^uint32(unix.IPPROTO_TCP), refuse),
 			load(arg0), ifEqual(unix.AF_INET, allow), ifEqual(unix.AF_INET6, allow), refuse),
 		ifEqual(unix.SYS_PRLIMIT64, load(arg0), ifEqual(0, allow), refuse),
-		allowAmong(allowed),
+		allowAmong(slices.Sorted(slices.Values(allowed))),
 	), refuse)
 }
 
@@ -82,9 +82,14 @@ func ifEqual(value uint32, body ...instructions) instructions {
 	return branch(unix.BPF_JEQ, value, slices.Concat(body...))
 }
 
-// allowAmong takes one instruction for each number, since every process that
-// starts pays for the kernel to compile them. There may be 255 at most.
-func allowAmong(numbers []uint32) (code instructions) {
+// allowAmong searches the sorted numbers by halves. Whenever a process starts, the kernel
+// runs the filter on every call's number, and one long list would take it a millisecond.
+func allowAmong(numbers []uint32) instructions {
+	const shortList = 8
+	if half := len(numbers) / 2; len(numbers) > shortList {
+		return append(branch(unix.BPF_JGE, numbers[half], allowAmong(numbers[half:])), allowAmong(numbers[:half])...)
+	}
+	var code instructions
 	for i, number := range numbers {
 		code = append(code, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: number, Jt: uint8(len(numbers) - i)})
 	}
