@@ -23,8 +23,9 @@ import (
 const (
 	// batchSize students take each item together, so that one restart of the
 	// broker serves them all. Only their verdicts are in memory at once.
-	batchSize = 32
+	batchSize = 24
 	// maxJobs lets a batch start an item while the one before is still being judged.
+	// More jobs would only crowd each other, which costs processor time.
 	maxJobs = 2 * batchSize
 	// maxReaders bounds the memory that unpacking takes.
 	maxReaders = 4
@@ -159,8 +160,11 @@ func (c *Class) score(ctx context.Context, scorer Scorer, handIns []handIn, stat
 		for n := range batch {
 			results[n] = make([]storedItem, len(items))
 		}
-		// The later lessons take longest, so they go first.
-		for i, item := range slices.Backward(items) {
+		// Items that wait long go early, beside other work: the first lesson, for
+		// a restart of the broker, and then the others from the last one back.
+		for turn := range items {
+			i := (len(items) - turn) % len(items)
+			item := items[i]
 			if err := slots.Acquire(ctx, int64(len(batch))); err != nil {
 				return cmp.Or(jobs.Wait(), err)
 			}
