@@ -28,7 +28,7 @@ const (
 func (r *Run) SetPatience(patience time.Duration) { r.patience = patience }
 
 // Await waits for the condition, which it tries after every event. It gives up
-// when nothing more can happen, or nothing has for the run's patience. After an ack of a tag
+// when nothing more can happen (see [Sleeper]), or nothing has for the run's patience. After an ack of a tag
 // that is not open, which costs the program its channel, a QuietPeriod is patience enough.
 func (r *Run) Await(condition func() bool) bool { return r.AwaitFor(r.patience, condition) }
 
@@ -36,7 +36,7 @@ func (r *Run) Await(condition func() bool) bool { return r.AwaitFor(r.patience, 
 func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	var idle time.Duration
+	var idle, stuck time.Duration
 	r.stalled = false
 	for seen := -1; ; {
 		r.supervise()
@@ -67,8 +67,11 @@ func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 				Why:  "It kept busy without getting through its messages. Look for an endless loop, such as a retry with no limit.",
 			})
 		}
+		if stuck += step; idle < noticeableStall || patience < Patience || step < tick || !r.isStuck(patience-idle) {
+			stuck = 0
+		}
 		// After an ack of a tag that is not open, the broker closes the channel, so there is no need for patience.
-		if idle >= patience || (idle >= QuietPeriod && r.Strays().Any()) {
+		if idle >= patience || stuck > QuietPeriod || (idle >= QuietPeriod && r.Strays().Any()) {
 			met := condition()
 			r.stalled = !met && patience == r.patience && (len(r.Unsettled()) > 0 || r.AutoAckConsumers().Any() || !r.Events(Consume).Any())
 			return met

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"net"
+	"time"
 
 	"ackbook/grader/crash"
 	"ackbook/grader/internal/judge/sandbox"
@@ -19,10 +20,21 @@ func (h host) Start(c crash.Command) (crash.Process, error) {
 		Stdin: c.Input, Stdout: c.Output, Stderr: c.Output, Files: c.Files,
 		Ports: c.Ports, PortEnv: c.Env,
 	})
-	return process{started}, err
+	return process{started, c.Ports}, err
 }
 
-type process struct{ *sandbox.Process }
+type process struct {
+	*sandbox.Process
+	ports int
+}
+
+// SleepsFor is in doubt about a process with more servers than the broker, since any of them may be slow to answer.
+func (p process) SleepsFor() time.Duration {
+	if p.ports > 1 {
+		return 0
+	}
+	return p.Process.SleepsFor()
+}
 
 func (p process) Listeners() []net.Listener { return p.Process.Listeners }
 

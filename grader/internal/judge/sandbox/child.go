@@ -6,12 +6,15 @@ import (
 	"os/exec"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // child is a program that this process started itself, as the leader of a
 // process group.
 type child struct {
 	cmd *exec.Cmd
+	// started is a moment before the start, and zero for a process whose sleep is not read.
+	started time.Time
 
 	mu    sync.Mutex
 	ended bool // from here on, the group's number may be another's
@@ -26,11 +29,12 @@ func startUnconfined(process *Process, c Command, stdout, stderr *os.File) error
 	cmd.Env, cmd.Dir, cmd.ExtraFiles = append([]string{}, env...), c.Dir, c.Files // a nil Env would be ours
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, stdout, stderr
 	cmd.SysProcAttr = Tethered(syscall.SIGKILL)
+	started := time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	applyLimits(cmd.Process.Pid, c)
-	process.program = &child{cmd: cmd}
+	process.program = &child{cmd: cmd, started: started}
 	return nil
 }
 
@@ -46,6 +50,14 @@ func (p *Process) listenOnLoopback(c Command) (env []string, err error) {
 		p.Listeners, addrs = append(p.Listeners, listener), append(addrs, listener.Addr().String())
 	}
 	return c.environ(addrs), nil
+}
+
+// sleepsFor assumes that the sleep began with the process, since Linux does not say when it did.
+func (c *child) sleepsFor() time.Duration {
+	if c.started.IsZero() {
+		return 0
+	}
+	return max(0, sleepOf(c.cmd.Process.Pid)-time.Since(c.started))
 }
 
 func (c *child) terminate() { c.signal(c.cmd.Process.Pid, syscall.SIGTERM) }

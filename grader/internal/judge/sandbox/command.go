@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // Command describes a process and all that it may touch. Its paths are absolute.
@@ -63,6 +64,7 @@ type program interface {
 	terminate()
 	kill()
 	wait() syscall.WaitStatus
+	sleepsFor() time.Duration
 }
 
 // Exit says how a process ended.
@@ -82,6 +84,10 @@ func (p *Process) Terminate() { p.program.terminate() }
 
 // Kill ends the process and its children at once.
 func (p *Process) Kill() { p.program.kill() }
+
+// SleepsFor returns a time in which a Go program will do nothing unless it gets input.
+// It is zero wherever that cannot be known: for a confined process, and on macOS.
+func (p *Process) SleepsFor() time.Duration { return p.program.sleepsFor() }
 
 // Wait returns once the process has ended and its output is copied. It leaves
 // none of the process's children running.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -128,6 +129,8 @@ type confinedProcess struct {
 	replies   launch.Link
 	pidfd     *os.File
 }
+
+func (p *confinedProcess) sleepsFor() time.Duration { return 0 }
 
 func (p *confinedProcess) terminate() { p.signal(unix.SIGTERM) }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,6 +42,9 @@ func FavourThroughput() {}
 
 // applyLimits does nothing: macOS cannot set the limits of another process.
 func applyLimits(int, Command) {}
+
+// sleepOf cannot tell: macOS does not show what a thread is waiting for.
+func sleepOf(int) time.Duration { return 0 }
 
 // awaitDeath returns when the child has ended, and leaves it to be reaped.
 func awaitDeath(pid int) error {

@@ -29,6 +29,24 @@ var actions = map[string]func(arg string) error{
 		return say(strings.Repeat("x", number(size)))
 	},
 	"idle": func(string) error { return idle() },
+	"tick": func(string) error {
+		ticker := time.NewTicker(time.Second)
+		go func() {
+			for {
+				<-ticker.C
+			}
+		}()
+		return idle()
+	},
+	"spin": func(string) error {
+		spinning := make(chan struct{})
+		go func() {
+			for close(spinning); ; {
+			}
+		}()
+		<-spinning
+		return idle()
+	},
 	"graceful": func(string) error {
 		stop := make(chan os.Signal, 1)
 		signal.Notify(stop, syscall.SIGTERM)

@@ -1,0 +1,20 @@
+package sandbox
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestAProcessSleepsUntilItsNextTimer(t *testing.T) {
+	const poll = 10 * time.Millisecond
+	idle, _ := startReady(t, Policy{}, probe(t, "idle"))
+	assert.Eventually(t, func() bool { return idle.SleepsFor() > 10*time.Second }, 40*time.Second, poll)
+	assert.Less(t, idle.SleepsFor(), time.Minute)
+
+	for action, most := range map[string]time.Duration{"tick": time.Second, "spin": 0} {
+		busy, _ := startReady(t, Policy{}, probe(t, action))
+		assert.Never(t, func() bool { return busy.SleepsFor() > most }, 30*poll, poll, action)
+	}
+}
