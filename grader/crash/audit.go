@@ -123,7 +123,7 @@ func (r *Run) awaitEffects(count func() map[string]int) {
 		}
 		last := r.Events(Deliver, Ack, Reject).Of(missing[0]).Last()
 		if last.Kind == Reject {
-			mayReturn = r.deadLetters(missing[0].Name)
+			mayReturn = r.History().deadLetters(missing[0].Name)
 			return true
 		}
 		return last.Worker != nil && last.Worker.Exited()

@@ -3,7 +3,6 @@ package crash
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ackbook/grader/crash/amqp"
 )
@@ -99,16 +98,16 @@ func (r *Run) whyLost(name string) Finding {
 	// Of several copies, the first that was let go is the one that should have had the effect.
 	settled = own.OfKind(Ack, Reject).Where(func(e Event) bool { return !e.Wire.Requeue }).First()
 	f := Finding{Why: history.whySettled(name, settled), Blame: settled}
-	if settled.Kind == Reject && r.deadLetters(name) {
-		f.What, f.Why = name+" was given up.", strings.Replace(f.Why, "drops it", "dead-letters it", 1)
+	if settled.Kind == Reject && history.deadLetters(name) {
+		f.What = name + " was given up."
 	}
 	return f
 }
 
 // deadLetters reports whether the queue that last delivered the message has a dead-letter exchange.
-func (r *Run) deadLetters(name string) bool {
-	queue := r.Events(Deliver).About(name).Last().Wire.Queue
-	_, has := amqp.ReadTable(r.declaration(queue).Wire.Arguments)[deadLetterExchange]
+func (es Events) deadLetters(name string) bool {
+	queue := es.OfKind(Deliver).About(name).Last().Wire.Queue
+	_, has := amqp.ReadTable(es.Declarations(queue).Last().Wire.Arguments)[deadLetterExchange]
 	return has
 }
 
@@ -151,6 +150,10 @@ func (es Events) whySettled(name string, settled Event) string {
 	if es.OfKind(Statement).Any() {
 		work = "the transaction was committed"
 	}
+	outcome := "drops it"
+	if es.deadLetters(name) {
+		outcome = "dead-letters it"
+	}
 	wroteEarlier := slices.ContainsFunc(own.Until(delivery), Event.hasCommitted)
 	failed := failures.OfKind(Statement).Until(delivery).Last()
 	ending := es.OfKind(Begin, Commit, Rollback).By(failed.Worker).Since(failed).First()
@@ -158,10 +161,10 @@ func (es Events) whySettled(name string, settled Event) string {
 
 	switch redelivered := delivery.Wire.Redelivered; {
 	case settled.Kind == Reject && len(own.OfKind(Deliver)) > 1:
-		return fmt.Sprintf("At its delivery number %d it was rejected without requeue, which drops it, although it could have succeeded. "+
-			"An outage can last longer than a few tries.", len(own.OfKind(Deliver)))
+		return fmt.Sprintf("At its delivery number %d it was rejected without requeue, which %s, although it could have succeeded. "+
+			"An outage can last longer than a few tries.", len(own.OfKind(Deliver)), outcome)
 	case settled.Kind == Reject:
-		return "It was rejected without requeue, which drops it, although it could have succeeded."
+		return "It was rejected without requeue, which " + outcome + ", although it could have succeeded."
 	case failures.Since(delivery).Until(settled).Where(wasInjected).Any():
 		return "It was acked although the database had failed. Only a duplicate key means that the work is done: " +
 			"after any other error, from a statement or the commit, do not ack."

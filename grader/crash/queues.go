@@ -51,7 +51,6 @@ func (es Events) Declarations(queue string) Events {
 // DeleteQueue deletes a queue, which makes the broker cancel its consumers.
 func (r *Run) DeleteQueue(queue string) {
 	r.Observe(queue + " is deleted")
-	r.vhost.track(amqp.Method{Kind: amqp.QueueDelete, Queue: queue})
 	r.vhost.feedMu.Lock()
 	defer r.vhost.feedMu.Unlock()
 	delete(r.vhost.exists, queue)

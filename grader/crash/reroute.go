@@ -17,7 +17,7 @@ const (
 )
 
 func (r *Run) declareFullQueue() {
-	r.vhost.track(amqp.Method{Kind: amqp.QueueDeclare, Queue: fullQueue})
+	r.vhost.addQueue(fullQueue, false)
 	r.Must(r.vhost.insist(func(ch *amqp091.Channel) error {
 		if _, err := ch.QueueDeclare(fullQueue, true, false, false, false, withRoomFor(0)); err != nil {
 			return err

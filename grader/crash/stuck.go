@@ -32,10 +32,22 @@ func (r *Run) isStuck(period time.Duration) bool {
 	return time.Since(began) < tick
 }
 
-// plainQueues names the run's queues. It reports false if any may act later by itself, as one
-// with a time to live or a quorum queue does.
+// plainQueues names the run's queues. It reports false if the broker may act later, or has queues that the run cannot name.
 func (v *vhost) plainQueues() (queues []string, plain bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return slices.Collect(maps.Keys(v.queues)), !v.hasArguments && !v.dirty && v.unnamed == 0
+	return slices.Collect(maps.Keys(v.queues)), !v.actsLater && !v.dirty && v.unnamed == 0
+}
+
+// promptArguments are those with which a classic queue still does everything at once.
+var promptArguments = []string{deadLetterExchange, "x-dead-letter-routing-key", "x-single-active-consumer", "x-max-length", "x-overflow"}
+
+// mayActLater is true of a queue with any other argument, such as a time to live or a type.
+func mayActLater(arguments map[string]any) bool {
+	for name := range arguments {
+		if !slices.Contains(promptArguments, name) {
+			return true
+		}
+	}
+	return false
 }

@@ -17,16 +17,17 @@ func (r *Run) OnMethod(see func(amqp.Method)) { r.onMethod = see }
 // ProvideQueue makes requests that declare or bind the named queue, which is
 // deleted after the run. It returns the broker's refusal, and may be called from any goroutine.
 func (r *Run) ProvideQueue(name string, requests func(*amqp091.Channel) error) (refused error) {
-	return r.provide(amqp.Method{Kind: amqp.QueueDeclare, Queue: name}, requests)
+	r.vhost.addQueue(name, true) // its arguments are the caller's
+	return r.provide(requests)
 }
 
 // ProvideExchange is ProvideQueue for an exchange.
 func (r *Run) ProvideExchange(name string, requests func(*amqp091.Channel) error) (refused error) {
-	return r.provide(amqp.Method{Kind: amqp.ExchangeDeclare, Exchange: name}, requests)
+	r.vhost.track(amqp.Method{Kind: amqp.ExchangeDeclare, Exchange: name})
+	return r.provide(requests)
 }
 
-func (r *Run) provide(declaration amqp.Method, requests func(*amqp091.Channel) error) error {
-	r.vhost.track(declaration)
+func (r *Run) provide(requests func(*amqp091.Channel) error) error {
 	refused, err := r.vhost.call(requests)
 	if err != nil {
 		r.Abort(err)

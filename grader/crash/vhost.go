@@ -32,8 +32,8 @@ type vhost struct {
 	queues, exchanges map[string]bool
 	// unnamed counts the queues that the broker was asked to name.
 	unnamed int
-	// hasArguments is set once a queue has been declared with any.
-	hasArguments bool
+	// actsLater is set once the broker may move a message at a time of its own choosing.
+	actsLater bool
 	// dirty is set when a run has left something that cannot be deleted by name.
 	dirty bool
 	// blocked is the broker's reason for an alarm.
@@ -145,11 +145,20 @@ func (v *vhost) track(m amqp.Method) (declarations int) {
 		v.dirty = v.dirty || m.NoWait || !m.Exclusive // the broker's name for it may never pass the tap
 	case m.Kind == amqp.QueueDeclare:
 		v.queues[m.Queue] = true
-		v.hasArguments = v.hasArguments || m.Arguments != ""
+		v.actsLater = v.actsLater || mayActLater(amqp.ReadTable(m.Arguments))
+	case m.Expiration != "":
+		v.actsLater = true
 	case m.Kind == amqp.ExchangeDeclare && m.Exchange != "" && !strings.HasPrefix(m.Exchange, "amq."):
 		v.exchanges[m.Exchange] = true
 	}
 	return len(v.queues) + len(v.exchanges) + v.unnamed
+}
+
+// addQueue is track for a queue that the scenario declares.
+func (v *vhost) addQueue(name string, actsLater bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.queues[name], v.actsLater = true, v.actsLater || actsLater
 }
 
 func (v *vhost) markDirty() {
@@ -160,9 +169,7 @@ func (v *vhost) markDirty() {
 
 // declare declares a durable queue for the scenario.
 func (v *vhost) declare(queue string, args amqp091.Table) (refused, err error) {
-	v.mu.Lock()
-	v.queues[queue], v.hasArguments = true, v.hasArguments || len(args) > 0
-	v.mu.Unlock()
+	v.addQueue(queue, mayActLater(args))
 	return v.call(func(ch *amqp091.Channel) error {
 		_, err := ch.QueueDeclare(queue, true, false, false, false, args)
 		return err
@@ -189,7 +196,7 @@ func (v *vhost) empty() bool {
 	clear(v.exchanges)
 	clear(v.backlog)
 	clear(v.exists)
-	v.unnamed, v.hasArguments = 0, false
+	v.unnamed, v.actsLater = 0, false
 	v.dirty = v.dirty || err != nil || v.ch.IsClosed()
 	return !v.dirty
 }

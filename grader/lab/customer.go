@@ -3,7 +3,6 @@ package lab
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"ackbook/exercises/shop"
 )
@@ -34,10 +33,8 @@ func (r *Run) OneOrderEach(n int) (orders []Message) {
 
 // CustomerOf returns whose order an event is about.
 func (r *Run) CustomerOf(e Event) string {
-	if i := slices.IndexFunc(r.made, func(m Message) bool { return m.Name == e.Subject }); i >= 0 {
-		return r.made[i].Customer
-	}
-	return ""
+	order, _ := r.madeAs(e.Subject)
+	return order.Customer
 }
 
 // earlierOrders returns those that the same customer made before this one.

@@ -130,6 +130,14 @@ func (r *Run) Orders(n int) []Message { return several(n, r.Order) }
 // Made returns the messages that the scenario has made so far.
 func (r *Run) Made() []Message { return slices.Clip(r.made) }
 
+// madeAs returns the message that the scenario has made under a name.
+func (r *Run) madeAs(name string) (_ Message, found bool) {
+	if i := slices.IndexFunc(r.made, func(m Message) bool { return m.Name == name }); i >= 0 {
+		return r.made[i], true
+	}
+	return Message{}, false
+}
+
 func several(n int, one func() Message) []Message {
 	messages := make([]Message, n)
 	for i := range messages {

@@ -161,11 +161,11 @@ func (r *Run) RequireWholeBodies() {
 // RequireAmountsCharged fails the run if a charge is for another amount than its order's, or for no order.
 func (r *Run) RequireAmountsCharged() {
 	for _, charge := range r.Events(Charge) {
-		i := slices.IndexFunc(r.made, func(m Message) bool { return m.Name == charge.Subject })
-		if i < 0 {
+		order, found := r.madeAs(charge.Subject)
+		if !found {
 			r.Forbid(Events{charge}, "A charge names no order that was sent.", "shop.Charge takes the key, then the order's ID, then its amount.")
 		}
-		if order := r.made[i]; charge.Payload != strconv.Itoa(order.Cents) {
+		if charge.Payload != strconv.Itoa(order.Cents) {
 			r.Forbid(Events{charge}, fmt.Sprintf("%s is for %d cents, and was charged %s.", order, order.Cents, charge.Payload),
 				"Give shop.Charge the order's own amount_cents.")
 		}

@@ -62,8 +62,8 @@ func (r *Run) Audit(effects map[string]int) (lost []Message) {
 		r.Must(fmt.Errorf("%w: it audits no messages", crash.ErrScenario))
 	}
 	for _, m := range r.Missing(effects) {
-		if i := slices.IndexFunc(r.made, func(made Message) bool { return made.Name == m.Name }); i >= 0 {
-			lost = append(lost, r.made[i])
+		if made, found := r.madeAs(m.Name); found {
+			lost = append(lost, made)
 		} else {
 			lost = append(lost, Message{Name: m.Name, Body: string(m.Body), ID: m.MessageId})
 		}
