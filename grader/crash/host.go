@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 )
 
 // Host knows the program under test, and starts its processes. It serves one run at a time.
@@ -72,6 +73,15 @@ type Process interface {
 	Kill()
 	// Wait returns when the process and its children have ended, and their output is written.
 	Wait() ExitStatus
+}
+
+// Observable is a Process whose Host can see why it is silent. The engine then waits
+// longer for one that the machine is holding up, and not at all for one that is stuck.
+type Observable interface {
+	// IsStarved reports whether the process is waiting for a processor or the disk.
+	IsStarved() bool
+	// SleepsFor returns a time in which the process will do nothing unless it gets input. That is zero if in doubt.
+	SleepsFor() time.Duration
 }
 
 // ExitStatus says how a process ended.

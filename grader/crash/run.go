@@ -47,6 +47,8 @@ type Run struct {
 	brokerWasSlow     bool
 	pingedAt          time.Time
 	pingTook          time.Duration
+	// starved is set if the machine has held up a process at each tick since the last ping.
+	starved bool
 	// stalled is set when the last wait gave up on a program that had something to do.
 	stalled   bool
 	dialOrder []int

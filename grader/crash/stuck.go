@@ -6,17 +6,11 @@ import (
 	"time"
 )
 
-// Sleeper is a [Process] that can prove that waiting for it is pointless.
-type Sleeper interface {
-	// SleepsFor returns a time in which the process will do nothing unless it gets input. That is zero if in doubt.
-	SleepsFor() time.Duration
-}
-
 // isStuck reports whether nothing can happen in the given time: every process sleeps for
 // longer, and the broker has nothing to send that would wake one.
 func (r *Run) isStuck(period time.Duration) bool {
 	for _, w := range r.Workers() {
-		if sleeper, ok := w.process.(Sleeper); !w.Exited() && (!ok || sleeper.SleepsFor() < period) {
+		if process, ok := w.process.(Observable); !w.Exited() && (!ok || w.awaitsReply() || process.SleepsFor() < period) {
 			return false
 		}
 	}
@@ -26,10 +20,18 @@ func (r *Run) isStuck(period time.Duration) bool {
 	}
 	// A queue that answers has sent all that it can. One that is slow to answer shows a crowded machine.
 	began := time.Now()
+	r.Must(r.ping())
 	for _, queue := range queues {
 		r.inspect(queue)
 	}
 	return time.Since(began) < tick
+}
+
+// awaitsReply is true if the broker owes the process any reply, even to a close.
+func (w *Worker) awaitsReply() bool {
+	w.run.mu.Lock()
+	defer w.run.mu.Unlock()
+	return slices.ContainsFunc(w.channels, func(c *channel) bool { return c.asked && !isClosed(c.session.over) })
 }
 
 // plainQueues names the run's queues. It reports false if the broker may act later, or has queues that the run cannot name.

@@ -11,30 +11,32 @@ import (
 	"ackbook/grader/crash/servers/broker"
 )
 
-// sleeperHost starts a forwarder that claims to sleep for the given time.
-type sleeperHost struct {
+// observedHost starts a forwarder that is seen as the test says.
+type observedHost struct {
 	forwarderHost
-	sleep time.Duration
+	sleep   time.Duration
+	starved bool
 }
 
-func (h sleeperHost) Start(c crash.Command) (crash.Process, error) {
+func (h observedHost) Start(c crash.Command) (crash.Process, error) {
 	started, err := h.forwarderHost.Start(c)
-	return sleeper{started, h.sleep}, err
+	return observed{started, h}, err
 }
 
-type sleeper struct {
+type observed struct {
 	crash.Process
-	sleep time.Duration
+	host observedHost
 }
 
-func (s sleeper) SleepsFor() time.Duration { return s.sleep }
+func (o observed) SleepsFor() time.Duration { return o.host.sleep }
+func (o observed) IsStarved() bool          { return o.host.starved }
 
 func TestAWaitEndsEarlyOnlyIfNothingCanHappen(t *testing.T) {
 	const patience = time.Hour
 	node, err := broker.Open(t.Context(), broker.Shared, nil)
 	require.NoError(t, err)
 	// Patience never runs out here, so a wait that does not end early meets the limit instead.
-	failure := func(host sleeperHost, limit time.Duration) string {
+	failure := func(host observedHost, limit time.Duration) string {
 		result := crash.New(t.Context(), crash.Params{
 			Broker: node, NewHost: func() crash.Host { return host }, Dir: t.TempDir(),
 			Limits: crash.Limits{Patience: patience, Wait: limit},
@@ -46,7 +48,26 @@ func TestAWaitEndsEarlyOnlyIfNothingCanHappen(t *testing.T) {
 		require.NotNil(t, result.Failure, "%v", result.Err)
 		return result.Failure.What
 	}
-	assert.Equal(t, "The wait ended.", failure(sleeperHost{"", 2 * patience}, time.Minute))
-	assert.Contains(t, failure(sleeperHost{"", patience / 2}, time.Second), "only repeated itself", "the program has a timer")
-	assert.Contains(t, failure(sleeperHost{"quorum", 2 * patience}, time.Second), "only repeated itself", "the queue may act later")
+	assert.Equal(t, "The wait ended.", failure(observedHost{"", 2 * patience, false}, time.Minute))
+	assert.Contains(t, failure(observedHost{"", patience / 2, false}, time.Second), "only repeated itself", "the program has a timer")
+	assert.Contains(t, failure(observedHost{"quorum", 2 * patience, false}, time.Second), "only repeated itself", "the queue may act later")
+}
+
+func TestTimeHardlyCountsWhileAProcessIsStarved(t *testing.T) {
+	node, err := broker.Open(t.Context(), broker.Shared, nil)
+	require.NoError(t, err)
+	// A wait tries its condition at every tick, so the count measures the engine's clock and not the machine's.
+	ticks := func(starved bool) (count int) {
+		result := crash.New(t.Context(), crash.Params{
+			Broker: node, NewHost: func() crash.Host { return observedHost{starved: starved} }, Dir: t.TempDir(),
+		}).Play(func(r *crash.Run) {
+			r.Start("worker")
+			r.Watch(time.Minute, func() bool { return r.Events(crash.Consume).Any() })
+			r.AwaitFor(4*crash.QuietPeriod, func() bool { count++; return false })
+		})
+		require.NoError(t, result.Err)
+		return count
+	}
+	assert.Greater(t, ticks(true), 20)
+	assert.Less(t, ticks(false), 20)
 }

@@ -2,24 +2,17 @@ package crash
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 )
 
-// The engine's clock advances one tick at a time and, for all but the start of a wait,
-// only after a round trip to the broker. So a crowded machine stretches these
-// periods, and never shortens them.
+// These periods are by the engine's clock, which a crowded machine slows down.
 const (
 	// QuietPeriod is how long the engine watches to show that something does not happen.
 	QuietPeriod = 100 * time.Millisecond
 	// Patience is how long a program may make no progress before the engine stops waiting.
 	Patience = 3 * time.Second
 
-	tick         = 50 * time.Millisecond
-	pingInterval = 10 * tick
-	// slowBroker divides the time in which the program is waiting for the broker.
-	slowBroker = 10
 	// maxRefusals is how often a service may meet one error of the broker's. It will fare no better later.
 	maxRefusals = 3
 )
@@ -28,7 +21,7 @@ const (
 func (r *Run) SetPatience(patience time.Duration) { r.patience = patience }
 
 // Await waits for the condition, which it tries after every event. It gives up
-// when nothing more can happen (see [Sleeper]), or nothing has for the run's patience. After an ack of a tag
+// when nothing more can happen (see [Observable]), or nothing has for the run's patience. After an ack of a tag
 // that is not open, which costs the program its channel, a QuietPeriod is patience enough.
 func (r *Run) Await(condition func() bool) bool { return r.AwaitFor(r.patience, condition) }
 
@@ -50,6 +43,7 @@ func (r *Run) AwaitFor(patience time.Duration, condition func() bool) bool {
 		if !r.sleep(ticker, idle+tick > patience/10) {
 			continue
 		}
+		r.starved = r.starved && r.anyStarved()
 		progress, firsts, step := r.pace()
 		if idle += step; progress != seen {
 			seen, idle = progress, 0
@@ -130,50 +124,3 @@ func (r *Run) AwaitEnd() bool { return r.Await(func() bool { return !r.anyRunnin
 
 // Quiet lets the programs run for the QuietPeriod.
 func (r *Run) Quiet() { r.Watch(QuietPeriod, never) }
-
-// sleep returns at the next event, or, reporting true, at the next tick.
-func (r *Run) sleep(ticker *time.Ticker, roundTrip bool) (ticked bool) {
-	r.mu.Lock()
-	stop, fault := r.stop, r.machineFault
-	r.mu.Unlock()
-	if r.Must(fault); stop != nil {
-		runtime.Goexit()
-	}
-	select {
-	case <-r.wake:
-	case <-r.engine.ctx.Done():
-		r.Must(r.engine.ctx.Err())
-	case <-ticker.C:
-		if roundTrip {
-			r.Must(r.roundTrip())
-		}
-		return true
-	}
-	return false
-}
-
-// roundTrip takes as long as a round trip to the broker does. It makes a real one only now and then:
-// on a crowded machine every run is waiting, and their pings would be half of the broker's traffic.
-func (r *Run) roundTrip() error {
-	if time.Since(r.pingedAt) > pingInterval {
-		return r.ping()
-	}
-	time.Sleep(r.pingTook)
-	return nil
-}
-
-// pace returns the counts of progress and of firsts so far, and how much of a tick to hold against the program.
-func (r *Run) pace() (progress, firsts int, step time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.delays > 0 {
-		return r.progress, len(r.firsts), 0
-	}
-	for _, w := range r.workers {
-		// In an outage the broker is meant not to answer, and it is for the program to give up.
-		if r.outage.unresponsive.Err() == nil && slices.ContainsFunc(w.channels, (*channel).awaitsBroker) {
-			return r.progress, len(r.firsts), tick / slowBroker
-		}
-	}
-	return r.progress, len(r.firsts), tick
-}

@@ -13,8 +13,6 @@ import (
 // process group.
 type child struct {
 	cmd *exec.Cmd
-	// started is a moment before the start, and zero for a process whose sleep is not read.
-	started time.Time
 
 	mu    sync.Mutex
 	ended bool // from here on, the group's number may be another's
@@ -29,12 +27,12 @@ func startUnconfined(process *Process, c Command, stdout, stderr *os.File) error
 	cmd.Env, cmd.Dir, cmd.ExtraFiles = append([]string{}, env...), c.Dir, c.Files // a nil Env would be ours
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, stdout, stderr
 	cmd.SysProcAttr = Tethered(syscall.SIGKILL)
-	started := time.Now()
+	process.started = time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	applyLimits(cmd.Process.Pid, c)
-	process.program = &child{cmd: cmd, started: started}
+	process.program = &child{cmd: cmd}
 	return nil
 }
 
@@ -52,13 +50,7 @@ func (p *Process) listenOnLoopback(c Command) (env []string, err error) {
 	return c.environ(addrs), nil
 }
 
-// sleepsFor assumes that the sleep began with the process, since Linux does not say when it did.
-func (c *child) sleepsFor() time.Duration {
-	if c.started.IsZero() {
-		return 0
-	}
-	return max(0, sleepOf(c.cmd.Process.Pid)-time.Since(c.started))
-}
+func (c *child) pid() int { return c.cmd.Process.Pid }
 
 func (c *child) terminate() { c.signal(c.cmd.Process.Pid, syscall.SIGTERM) }
 

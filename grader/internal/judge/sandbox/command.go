@@ -52,7 +52,9 @@ type Process struct {
 	// Listeners accept what the process dials at its ports. The caller closes them.
 	Listeners []net.Listener
 
-	program  program
+	program program
+	// started is a moment before the start of an unconfined process, and zero for any other.
+	started  time.Time
 	output   output
 	cleanups []func()
 	waited   sync.Once
@@ -64,7 +66,7 @@ type program interface {
 	terminate()
 	kill()
 	wait() syscall.WaitStatus
-	sleepsFor() time.Duration
+	pid() int
 }
 
 // Exit says how a process ended.
@@ -87,7 +89,20 @@ func (p *Process) Kill() { p.program.kill() }
 
 // SleepsFor returns a time in which a Go program will do nothing unless it gets input.
 // It is zero wherever that cannot be known: for a confined process, and on macOS.
-func (p *Process) SleepsFor() time.Duration { return p.program.sleepsFor() }
+func (p *Process) SleepsFor() time.Duration {
+	if p.started.IsZero() {
+		return 0
+	}
+	// Linux does not say when the sleep began, so assume the earliest.
+	return max(0, sleepOf(p.program.pid())-time.Since(p.started))
+}
+
+// IsStarved reports whether the process is waiting for a processor or the disk. One that
+// has had a second of processor time is taken to be in a loop instead. On macOS it is false.
+func (p *Process) IsStarved() bool {
+	wants, used := demandOf(p.program.pid())
+	return wants && used < time.Second
+}
 
 // Wait returns once the process has ended and its output is copied. It leaves
 // none of the process's children running.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -130,7 +129,10 @@ type confinedProcess struct {
 	pidfd     *os.File
 }
 
-func (p *confinedProcess) sleepsFor() time.Duration { return 0 }
+func (p *confinedProcess) pid() (pid int) {
+	p.withPidfd(func(fd uintptr) { pid = pidOf(fd) })
+	return pid
+}
 
 func (p *confinedProcess) terminate() { p.signal(unix.SIGTERM) }
 
@@ -138,8 +140,13 @@ func (p *confinedProcess) terminate() { p.signal(unix.SIGTERM) }
 func (p *confinedProcess) kill() { p.signal(unix.SIGKILL) }
 
 func (p *confinedProcess) signal(signal unix.Signal) {
+	p.withPidfd(func(fd uintptr) { _ = unix.PidfdSendSignal(int(fd), signal, nil, 0) })
+}
+
+// withPidfd does nothing once the process has been waited for.
+func (p *confinedProcess) withPidfd(use func(fd uintptr)) {
 	if raw, err := p.pidfd.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.PidfdSendSignal(int(fd), signal, nil, 0) })
+		_ = raw.Control(use)
 	}
 }
 

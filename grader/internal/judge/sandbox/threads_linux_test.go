@@ -18,3 +18,15 @@ func TestAProcessSleepsUntilItsNextTimer(t *testing.T) {
 		assert.Never(t, func() bool { return busy.SleepsFor() > most }, 30*poll, poll, action)
 	}
 }
+
+func TestAProcessIsStarvedOnlyUntilItHasHadItsShare(t *testing.T) {
+	const poll = 10 * time.Millisecond
+	eachPolicy(t, allPolicies(t), func(t *testing.T, policy Policy) {
+		idle, _ := startReady(t, policy, probe(t, "idle"))
+		assert.Eventually(t, func() bool { return !idle.IsStarved() }, time.Minute, poll)
+
+		busy, _ := startReady(t, policy, probe(t, "spin"))
+		assert.True(t, busy.IsStarved())
+		assert.Eventually(t, func() bool { return !busy.IsStarved() }, time.Minute, poll)
+	})
+}
