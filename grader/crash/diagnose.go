@@ -56,7 +56,7 @@ func (r *Run) diagnose() Finding {
 	case quit.Kind != 0 && !r.mayExit:
 		found.Why = strings.TrimSpace("The program ended by itself, and a consumer must run until it is stopped. " + found.Why)
 	case r.stalled:
-		found.Why = strings.TrimSpace(fmt.Sprintf("%s (For %v the program made no progress: it was waiting, or in an endless loop.)", found.Why, r.patience))
+		found.Why = strings.TrimSpace(found.Why + " (After that the program made no progress: it was waiting, or in an endless loop.)")
 	}
 	return found
 }

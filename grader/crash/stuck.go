@@ -9,6 +9,10 @@ import (
 // isStuck reports whether nothing can happen in the given time: every process sleeps for
 // longer, and the broker has nothing to send that would wake one.
 func (r *Run) isStuck(period time.Duration) bool {
+	// A process that keeps calling a tap may make no progress, and be asleep at every look.
+	if time.Since(r.History().Last().At) < noticeableStall {
+		return false
+	}
 	for _, w := range r.Workers() {
 		if process, ok := w.process.(Observable); !w.Exited() && (!ok || w.awaitsReply() || process.SleepsFor() < period) {
 			return false

@@ -28,9 +28,10 @@ type process struct {
 	ports int
 }
 
-// SleepsFor is in doubt about a process with more servers than the broker, since any of them may be slow to answer.
+// SleepsFor is in doubt whenever input may be on its way: from a server other
+// than the broker, or from a thread that is waiting for a processor.
 func (p process) SleepsFor() time.Duration {
-	if p.ports > 1 {
+	if p.ports > 1 || sandbox.MachineIsCrowded() {
 		return 0
 	}
 	return p.Process.SleepsFor()

@@ -46,6 +46,9 @@ func applyLimits(int, Command) {}
 // sleepOf cannot tell: macOS does not show what a thread is waiting for.
 func sleepOf(int) time.Duration { return 0 }
 
+// MachineIsCrowded assumes the worst.
+func MachineIsCrowded() bool { return true }
+
 // demandOf cannot tell either.
 func demandOf(int) (wants bool, used time.Duration) { return false, 0 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,15 @@ import (
 
 // clockTick is the unit of the times in /proc.
 const clockTick = 10 * time.Millisecond
+
+// MachineIsCrowded reports whether any thread on the machine is waiting for a processor just now, or may be.
+func MachineIsCrowded() bool {
+	load, _ := os.ReadFile("/proc/loadavg") // an empty one does not scan
+	var average float64
+	var runnable int
+	_, err := fmt.Sscanf(string(load), "%f %f %f %d/", &average, &average, &average, &runnable)
+	return err != nil || runnable > runtime.NumCPU()
+}
 
 // threadsOf returns the folder in /proc of each of a process's threads.
 func threadsOf(pid int) []string {
