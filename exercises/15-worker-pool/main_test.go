@@ -89,6 +89,7 @@ func TestWorkerPool(t *testing.T) {
 		r.RefuseAlways(orders[1], shop.ErrInvalid)
 		startWith(r, strays[0], orders[0], strays[1], orders[1], orders[2])
 
+		r.RequireDurable(parked)
 		r.RequireParked(parked, append(strays, orders[:2]...)...)
 		requireAllInOrder(r)
 	}), lab.Play(func(r *lab.Run) { parkBesideSlowOrder(r, shop.ErrInvalid) }))

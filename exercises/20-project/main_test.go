@@ -52,7 +52,7 @@ func TestProject(t *testing.T) {
 		books.PlaceCopies(orders[0])
 		requirePaidOnce(r, books)
 
-		books.Place(r.LargestOrder())
+		books.Place(r.ExtremeOrders()...)
 		requirePaidOnce(r, books)
 		r.RequireLookalikesKeptApart(queue, books.Payments)
 		r.RequireSettledOnce()

@@ -118,10 +118,13 @@ func (r *Run) lookalikeOrders() (orders []Message) {
 	return orders
 }
 
-// LargestOrder is an Order whose ID has 64 characters, of every kind that is allowed, and whose amount is a billion.
-func (r *Run) LargestOrder() Message {
-	name := fmt.Sprintf("Order_%s-%d", strings.Repeat("x", 53), 1000+r.random.IntN(9000))
-	return r.introduce(Message{Name: name, ID: r.messageID(), Cents: 1_000_000_000}.withOrderBody())
+// ExtremeOrders makes an order for one cent, and one for a billion whose ID has 64 characters, of every kind that is allowed.
+func (r *Run) ExtremeOrders() []Message {
+	longest := fmt.Sprintf("Order_%s-%d", strings.Repeat("x", 53), 1000+r.random.IntN(9000))
+	return []Message{
+		r.introduce(Message{Name: longest, ID: r.messageID(), Cents: 1_000_000_000}.withOrderBody()),
+		r.introduce(Message{Name: "orderCheap", ID: r.messageID(), Cents: 1}.withOrderBody()),
+	}
 }
 
 // Orders makes n orders.
