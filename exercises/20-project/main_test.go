@@ -64,14 +64,23 @@ func TestProject(t *testing.T) {
 		requirePaidOnce(r, books)
 	}))
 
-	lesson.Check("each payment is announced", func(r *lab.Run) {
+	lesson.CheckAll("each payment is announced", lab.Play(func(r *lab.Run) {
 		books := startWorking(r)
 
 		books.Place(r.Orders(2)...)
 		requireBooksAgree(r, books)
 		books.RequireSentOnce(r.Made()...)
 		r.RequireUndeclared(warehouse)
-	})
+	}), lab.Play(func(r *lab.Run) {
+		books, order := openShop(r), r.Order()
+		books.StartTwo()
+
+		books.RaceDuplicate(order)
+		requireBooksAgree(r, books)
+		r.Require(!r.Watch(6*lab.QuietPeriod, func() bool { return len(books.Publishes(order)) > 1 }),
+			"The event of "+order.Name+" was sent twice, although nothing failed.",
+			"Two processes had a copy of the order. Only the one that records the payment may add the event.")
+	}))
 
 	lesson.Check("two copies share the events", func(r *lab.Run) {
 		books := openShop(r)
