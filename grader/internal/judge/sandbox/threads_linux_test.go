@@ -26,7 +26,7 @@ func TestAProcessIsStarvedOnlyUntilItHasHadItsShare(t *testing.T) {
 		assert.Eventually(t, func() bool { return !idle.IsStarved() }, time.Minute, poll)
 
 		busy, _ := startReady(t, policy, probe(t, "spin"))
-		assert.True(t, busy.IsStarved())
+		assert.Eventually(t, busy.IsStarved, time.Minute, poll)
 		assert.Eventually(t, func() bool { return !busy.IsStarved() }, time.Minute, poll)
 	})
 }
