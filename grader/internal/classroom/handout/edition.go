@@ -28,7 +28,7 @@ var (
 		"README.md", "docker-compose.yml", ".gitignore", ".gitattributes",
 		"docs/README.md", "docs/lessons/00-start-here.md", "docs/concepts.md", "docs/myths.md", "docs/glossary.md",
 		"docs/clients.md", "docs/checklist.md", "docs/broker.md", "docs/commands.md", "docs/troubleshooting.md",
-		"docs/working.md", "docs/book.md", "docs/crashtest.md", "docs/checks.md", "docs/quizzes.md",
+		"docs/working.md", "docs/book.md", "docs/crashtest.md", "docs/checks.md",
 	}
 	// studentTargets are those of the Makefile that need nothing that is left out, or say so.
 	studentTargets = []string{"check", "check-solutions", "watch", "run", "build", "book", "clean", "help"}
