@@ -31,18 +31,25 @@ type observed struct {
 func (o observed) SleepsFor() time.Duration { return o.host.sleep }
 func (o observed) IsStarved() bool          { return o.host.starved }
 
-func TestAWaitEndsEarlyOnlyIfNothingCanHappen(t *testing.T) {
-	const patience = time.Hour
+// playIdle plays the scenario once the forwarder is consuming, with nothing to do.
+func playIdle(t *testing.T, host observedHost, limits crash.Limits, scenario func(*crash.Run)) crash.Result {
+	t.Helper()
 	node, err := broker.Open(t.Context(), broker.Shared, nil)
 	require.NoError(t, err)
+	return crash.New(t.Context(), crash.Params{
+		Broker: node, NewHost: func() crash.Host { return host }, Dir: t.TempDir(), Limits: limits,
+	}).Play(func(r *crash.Run) {
+		r.Start("worker")
+		r.Watch(time.Minute, func() bool { return r.Events(crash.Consume).Any() })
+		scenario(r)
+	})
+}
+
+func TestAWaitEndsEarlyOnlyIfNothingCanHappen(t *testing.T) {
+	const patience = time.Hour
 	// Patience never runs out here, so a wait that does not end early meets the limit instead.
 	failure := func(host observedHost, limit time.Duration) string {
-		result := crash.New(t.Context(), crash.Params{
-			Broker: node, NewHost: func() crash.Host { return host }, Dir: t.TempDir(),
-			Limits: crash.Limits{Patience: patience, Wait: limit},
-		}).Play(func(r *crash.Run) {
-			r.Start("worker")
-			r.Watch(time.Minute, func() bool { return r.Events(crash.Consume).Any() })
+		result := playIdle(t, host, crash.Limits{Patience: patience, Wait: limit}, func(r *crash.Run) {
 			r.Require(r.AwaitEvent(crash.Ack), "The wait ended.", "")
 		})
 		require.NotNil(t, result.Failure, "%v", result.Err)
@@ -54,15 +61,9 @@ func TestAWaitEndsEarlyOnlyIfNothingCanHappen(t *testing.T) {
 }
 
 func TestTimeHardlyCountsWhileAProcessIsStarved(t *testing.T) {
-	node, err := broker.Open(t.Context(), broker.Shared, nil)
-	require.NoError(t, err)
 	// A wait tries its condition at every tick, so the count measures the engine's clock and not the machine's.
 	ticks := func(starved bool) (count int) {
-		result := crash.New(t.Context(), crash.Params{
-			Broker: node, NewHost: func() crash.Host { return observedHost{starved: starved} }, Dir: t.TempDir(),
-		}).Play(func(r *crash.Run) {
-			r.Start("worker")
-			r.Watch(time.Minute, func() bool { return r.Events(crash.Consume).Any() })
+		result := playIdle(t, observedHost{starved: starved}, crash.Limits{}, func(r *crash.Run) {
 			r.AwaitFor(4*crash.QuietPeriod, func() bool { count++; return false })
 		})
 		require.NoError(t, result.Err)
